@@ -1,0 +1,30 @@
+import type { Event, TranscriptData, TranscriptType } from './events.ts';
+
+export type EventOf<T extends TranscriptType> = Event & { type: T; data: TranscriptData<T> };
+
+export function isEvent<T extends TranscriptType>(event: Event, type: T): event is EventOf<T> {
+  return event.type === type;
+}
+
+const short = (sha: unknown) => String(sha).slice(0, 12);
+
+const MILESTONES: Record<string, (data: Event['data']) => string> = {
+  'task.created': (data) => `Task created for ${data.repository}, on the branch ${data.branch}`,
+  'task.paused': () => 'Paused',
+  'task.resumed': () => 'Resumed',
+  'task.ended': (data) => `Task ${data.state}`,
+  'run.started': (data) => (data.resumed ? 'The agent resumed its work' : 'The agent started in its sandbox'),
+  'decision.opened': (data) => `Decision ${data.decision} (${data.kind}) opened`,
+  'decision.answered': (data) => `Decision ${data.decision} answered by ${data.via}: ${data.option}`,
+  'decision.closed': (data) => `Decision ${data.decision} ${data.status}`,
+  'candidate.prepared': (data) =>
+    `Signed ${data.commits} commit${data.commits === 1 ? '' : 's'}, up to ${short(data.sha)}`,
+  'check.finished': (data) => (data.status === 'none' ? 'No check is configured' : `Check ${data.status}`),
+  'push.finished': (data) => `Pushed ${short(data.sha)} to ${data.branch}`,
+  'work.saved': (data) => `Saved the unpushed work as ${short(data.sha)}`,
+};
+
+/** A sentence for an audit event that belongs in a task's story, or undefined for the rest. */
+export function describeMilestone(event: Event): string | undefined {
+  return Object.hasOwn(MILESTONES, event.type) ? MILESTONES[event.type]?.(event.data) : undefined;
+}

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { Activity, TaskState } from './objects.ts';
+
+const text = z.object({ text: z.string() });
+
+/** What each type of transcript event holds. All of its text is untrusted, and cut to the event limit. */
+export const TRANSCRIPT_DATA = {
+  /** The prompt or a later message to the agent. */
+  'message.sent': text.extend({ from: z.enum(['human', 'supervisor']) }),
+  'agent.text': text,
+  'agent.tool_call': z.object({ call: z.string(), tool: z.string(), summary: z.string(), input: z.string() }),
+  'agent.tool_result': text.extend({ call: z.string(), failed: z.boolean() }),
+  /** The supervisor's own remark, such as a retried model request. */
+  notice: text,
+  'task.activity': z.object({ state: TaskState, activity: Activity }),
+};
+export type TranscriptType = keyof typeof TRANSCRIPT_DATA;
+export type TranscriptData<T extends TranscriptType> = z.infer<(typeof TRANSCRIPT_DATA)[T]>;
+
+export const Event = z.object({
+  /** Grows with each event, so it serves as a cursor. */
+  id: z.number(),
+  at: z.string(),
+  tier: z.enum(['audit', 'transcript']),
+  /** A transcript type, or an audit type from docs/audit.md. Readers skip types that they do not know. */
+  type: z.string(),
+  task: z.string().nullable(),
+  /** `cli:<token name>`, `web:<session>`, `passkey:<id>`, `agent` or `supervisor`. */
+  actor: z.string(),
+  data: z.record(z.string(), z.unknown()),
+});
+export type Event = z.infer<typeof Event>;
+
+export const AuditEntry = Event.extend({ seq: z.number(), hash: z.string() });
+export type AuditEntry = z.infer<typeof AuditEntry>;

@@ -1,0 +1,299 @@
+import { z } from 'zod';
+import { PERMISSION_MODES, WORKFLOWS } from '../policy.ts';
+
+/** An ISO 8601 time in UTC. */
+const time = z.string();
+
+export const TaskState = z.enum([
+  'queued',
+  'running',
+  'needs_you',
+  'in_review',
+  'published',
+  'completed',
+  'failed',
+  'cancelled',
+]);
+export type TaskState = z.infer<typeof TaskState>;
+
+export const RunState = z.enum(['starting', 'running', 'paused', 'interrupted', 'stopped', 'failed']);
+export type RunState = z.infer<typeof RunState>;
+
+/** What the supervisor is doing for a task, or what the task waits for. */
+export const Activity = z.enum([
+  'preparing',
+  'working',
+  'collecting',
+  'checking',
+  'pushing',
+  'awaiting_decision',
+  'awaiting_message',
+  'paused',
+  'ended',
+]);
+export type Activity = z.infer<typeof Activity>;
+
+export const Task = z.object({
+  id: z.string(),
+  state: TaskState,
+  activity: Activity,
+  title: z.string(),
+  repository: z.string(),
+  branch: z.string(),
+  target_branch: z.string(),
+  workflow: z.string(),
+  agent: z.string(),
+  model: z.string().nullable(),
+  mode: z.enum(PERMISSION_MODES),
+  /** The model is the demo's script, which every front end must say. */
+  scripted: z.boolean(),
+  started_by: z.string(),
+  pushed_sha: z.string().nullable(),
+  created_at: time,
+  updated_at: time,
+});
+export type Task = z.infer<typeof Task>;
+
+export const Run = z.object({
+  id: z.string(),
+  state: RunState,
+  /** Counted at the gateway. */
+  tokens: z.number(),
+  /** As the agent reports it; null if it has not. */
+  cost_usd: z.number().nullable(),
+  started_at: time,
+  ended_at: time.nullable(),
+});
+export type Run = z.infer<typeof Run>;
+
+export const Commit = z.object({ sha: z.string(), subject: z.string(), message: z.string(), author: z.string() });
+export type Commit = z.infer<typeof Commit>;
+
+export const CheckResult = z.object({
+  /** `none`: the repository has no check command. */
+  status: z.enum(['passed', 'failed', 'none']),
+  command: z.string().nullable(),
+  exit_code: z.number().nullable(),
+  /** The end of stdout and stderr. */
+  output: z.string(),
+  duration_ms: z.number(),
+});
+export type CheckResult = z.infer<typeof CheckResult>;
+
+/** Where something that looks like a secret is, never the secret itself. `path` is null for a commit message. */
+export const SecretFinding = z.object({ kind: z.string(), commit: z.string(), path: z.string().nullable() });
+export type SecretFinding = z.infer<typeof SecretFinding>;
+
+export const Candidate = z.object({
+  sha: z.string(),
+  /** Where the branch leaves its target. The diff runs from here to `sha`. */
+  base_sha: z.string(),
+  /** The commits that a push would add, oldest first. */
+  commits: z.array(Commit),
+  /** Files that those commits would push although the diff does not show them. */
+  intermediate_files: z.array(z.string()),
+  secrets: z.array(SecretFinding),
+  /** Null until the check has run. */
+  check: CheckResult.nullable(),
+  created_at: time,
+  pushed_at: time.nullable(),
+});
+export type Candidate = z.infer<typeof Candidate>;
+
+export const DiffFile = z.object({
+  path: z.string(),
+  /** Set for a rename. */
+  old_path: z.string().nullable(),
+  status: z.enum(['added', 'modified', 'deleted', 'renamed', 'type_changed']),
+  /** Git's octal modes; null on the side where the file does not exist. */
+  old_mode: z.string().nullable(),
+  new_mode: z.string().nullable(),
+  binary: z.boolean(),
+  additions: z.number(),
+  deletions: z.number(),
+  /** This file's part of the unified diff, headers included. Null if it did not fit the size limit. */
+  patch: z.string().nullable(),
+});
+export type DiffFile = z.infer<typeof DiffFile>;
+
+export const Diff = z.object({
+  sha: z.string(),
+  base_sha: z.string(),
+  files: z.array(DiffFile),
+  /** Some patches or files are left out. A reviewer must be told before approving. */
+  truncated: z.boolean(),
+});
+export type Diff = z.infer<typeof Diff>;
+
+export const Question = z.object({
+  question: z.string(),
+  multiple: z.boolean(),
+  options: z.array(z.object({ label: z.string(), description: z.string() })),
+});
+export type Question = z.infer<typeof Question>;
+
+export const TroubleCause = z.enum([
+  'workspace',
+  'agent',
+  'model',
+  'budget',
+  'conflict',
+  'bundle',
+  'secret',
+  'check',
+  'push',
+]);
+export type TroubleCause = z.infer<typeof TroubleCause>;
+
+/** The part of a Decision that depends on its kind. */
+export const DecisionSubject = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('tool'), tool: z.string(), input: z.record(z.string(), z.unknown()) }),
+  z.object({ kind: z.literal('question'), questions: z.array(Question) }),
+  z.object({
+    kind: z.literal('review'),
+    sha: z.string(),
+    url: z.string(),
+    branch: z.string(),
+    /** The integration branch that an approval also fast-forwards, in the prototype workflow. */
+    fast_forward: z.string().nullable(),
+  }),
+  z.object({ kind: z.literal('trouble'), cause: TroubleCause, detail: z.string() }),
+]);
+export type DecisionSubject = z.infer<typeof DecisionSubject>;
+
+/**
+ * A tool or review has the options `approve` and `reject`, and a question has `reject`. Trouble has `cancel` and some of
+ * `retry`, `rework` and `review`. The first is the one to suggest.
+ */
+export const DecisionOption = z.object({ id: z.string(), label: z.string() });
+export type DecisionOption = z.infer<typeof DecisionOption>;
+
+export const Answer = z.object({
+  /** One of the Decision's options, or `answer` for a question that was answered. */
+  option: z.string(),
+  /** A reason or further instructions for the agent. */
+  text: z.string().nullable(),
+  /** One per question. */
+  answers: z.array(z.string()).nullable(),
+  by: z.string(),
+  via: z.enum(['cli', 'web', 'passkey']),
+});
+export type Answer = z.infer<typeof Answer>;
+
+export const DecisionStatus = z.enum(['open', 'answered', 'expired', 'superseded']);
+export type DecisionStatus = z.infer<typeof DecisionStatus>;
+
+export const Decision = z.intersection(
+  z.object({
+    id: z.string(),
+    task: z.string(),
+    task_title: z.string(),
+    repository: z.string(),
+    scripted: z.boolean(),
+    status: DecisionStatus,
+    /** One line that says what is asked. It can hold the agent's words. */
+    title: z.string(),
+    options: z.array(DecisionOption),
+    answer: Answer.nullable(),
+    created_at: time,
+    expires_at: time.nullable(),
+    closed_at: time.nullable(),
+  }),
+  DecisionSubject,
+);
+export type Decision = z.infer<typeof Decision>;
+
+export const TaskDetail = Task.extend({
+  prompt: z.string(),
+  /** What the agent said at the end of its last turn. */
+  summary: z.string().nullable(),
+  runs: z.array(Run),
+  /** The newest one. */
+  candidate: Candidate.nullable(),
+  /** The open ones. */
+  decisions: z.array(Decision),
+  /** Where `git fetch <git_dir> <ref>` finds the task's newest work. */
+  work: z.object({ git_dir: z.string(), ref: z.string(), sha: z.string() }).nullable(),
+});
+export type TaskDetail = z.infer<typeof TaskDetail>;
+
+export const Repository = z.object({
+  name: z.string(),
+  url: z.string(),
+  forge: z.string(),
+  workflow: z.enum(WORKFLOWS),
+  integration_branch: z.string().nullable(),
+  check: z.string().nullable(),
+  credential: z.enum(['none', 'token', 'deploy_key']),
+});
+export type Repository = z.infer<typeof Repository>;
+
+/** What the remote said just now. */
+export const RepositoryAccess = Repository.extend({
+  default_branch: z.string(),
+  writable: z.boolean(),
+  warnings: z.array(z.string()),
+});
+export type RepositoryAccess = z.infer<typeof RepositoryAccess>;
+
+export const Tool = z.object({ name: z.string(), version: z.string(), sha256: z.string(), installed: z.boolean() });
+export type Tool = z.infer<typeof Tool>;
+
+/** `read` looks, `run` also starts and steers tasks, and `admin` also answers Decisions and changes the set-up. */
+export const Scope = z.enum(['read', 'run', 'admin']);
+export type Scope = z.infer<typeof Scope>;
+
+export const Token = z.object({ id: z.string(), name: z.string(), scope: Scope, created_at: time });
+export type Token = z.infer<typeof Token>;
+
+export const Passkey = z.object({
+  id: z.string(),
+  name: z.string(),
+  host: z.string(),
+  created_at: time,
+  last_used_at: time.nullable(),
+});
+export type Passkey = z.infer<typeof Passkey>;
+
+export const WebSession = z.object({
+  id: z.string(),
+  origin: z.string(),
+  /** The passkey that signed in; null after a one-time link. */
+  passkey: z.string().nullable(),
+  created_at: time,
+  expires_at: time,
+});
+export type WebSession = z.infer<typeof WebSession>;
+
+export const Status = z.object({
+  version: z.string(),
+  pid: z.number(),
+  url: z.string(),
+  runtime: z.string(),
+  /** Each limit on a sandbox, and whether this runtime on this machine enforces it. */
+  limits: z.array(z.object({ name: z.string(), value: z.string(), enforced: z.boolean() })),
+  has_model_key: z.boolean(),
+  /** Null while the bot's key is missing or refused. */
+  bot_public_key: z.string().nullable(),
+  repositories: z.number(),
+  passkeys: z.number(),
+  live_runs: z.number(),
+  open_decisions: z.number(),
+  /** The newest event's id: a stream that starts after it misses nothing. */
+  cursor: z.number(),
+  /** What keeps the supervisor from doing its job, each with its fix. */
+  problems: z.array(z.string()),
+});
+export type Status = z.infer<typeof Status>;
+
+export const AuditReport = z.object({
+  ok: z.boolean(),
+  entries: z.number(),
+  /** The hash of the last entry. */
+  head: z.string(),
+  /** The last entry that the signed head covers. */
+  signed_through: z.number().nullable(),
+  /** The first fault: the entry's place in the chain, where there is one, and what is wrong. */
+  problem: z.object({ seq: z.number().nullable(), message: z.string() }).nullable(),
+});
+export type AuditReport = z.infer<typeof AuditReport>;

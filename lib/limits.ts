@@ -1,0 +1,31 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** The size of every input. docs/limits.md lists them for users. */
+export const LIMITS = {
+  promptBytes: 128 * KiB,
+  apiBodyBytes: MiB,
+  configBytes: MiB,
+  secretBytes: 16 * KiB,
+  jsonDepth: 100,
+  instructionsBytes: 32 * KiB,
+  agentLineBytes: 16 * MiB,
+  eventTextBytes: 64 * KiB,
+  toolInputBytes: MiB,
+  transcriptBytesPerRun: 256 * MiB,
+  openDecisionsPerTask: 32,
+  modelRequestBytes: 32 * MiB,
+  modelRequestsPerRun: 16,
+  connectionsPerSandbox: 64,
+  bundleBytes: 100 * MiB,
+  bundleInflatedBytes: 500 * MiB,
+  bundleCommits: 250,
+  bundlePaths: 1_000_000,
+  diffBytes: 4 * MiB,
+  checkOutputBytes: 64 * KiB,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  if (bytes >= MiB) return `${Number((bytes / MiB).toFixed(1))} MiB`;
+  return bytes >= KiB ? `${Number((bytes / KiB).toFixed(1))} KiB` : `${bytes} bytes`;
+}

@@ -1,0 +1,55 @@
+import { inertJson } from '../../lib/inert.ts';
+import type { EventLog } from './event-log.ts';
+
+const HEARTBEAT_MS = 15_000;
+const BATCH = 200;
+
+export interface StreamOptions {
+  after?: number | undefined;
+  task?: string | undefined;
+  /** Asked before each write, so that a revoked token or an ended session stops reading. */
+  stillAllowed(): boolean;
+}
+
+/** Events as JSON Lines. They are read from the database as the client takes them, so a slow client costs no memory. */
+export function streamEvents(log: EventLog, { after, task, stillAllowed }: StreamOptions): Response {
+  let cursor = after ?? log.cursor();
+  let wake = () => {};
+  let cancelled = false;
+  const unsubscribe = log.subscribe((event) => {
+    if (task === undefined || event.task === task) wake();
+  });
+  const nextChange = () =>
+    new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, HEARTBEAT_MS).unref();
+      wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  const nextBatch = () => log.page({ after: cursor, limit: BATCH }, task);
+
+  const body = new ReadableStream<Uint8Array>({
+    start: (controller) => controller.enqueue(Buffer.from('\n')),
+    async pull(controller) {
+      let batch = nextBatch();
+      if (batch.length === 0) {
+        await nextChange();
+        if (cancelled) return;
+        batch = nextBatch();
+      }
+      if (!stillAllowed()) {
+        unsubscribe();
+        return controller.close();
+      }
+      cursor = batch.at(-1)?.id ?? cursor;
+      controller.enqueue(Buffer.from(`${batch.map((event) => inertJson(event)).join('\n')}\n`));
+    },
+    cancel() {
+      cancelled = true;
+      unsubscribe();
+      wake();
+    },
+  });
+  return new Response(body, { headers: { 'content-type': 'application/x-ndjson', 'cache-control': 'no-store' } });
+}

@@ -1,0 +1,68 @@
+import { SECRET_FORMATS } from './formats.ts';
+
+export const REDACTED = '[redacted]';
+
+/** Anything shorter would match ordinary text. */
+export const MIN_SECRET_LENGTH = 8;
+
+export interface FoundSecret {
+  kind: string;
+  value: string;
+}
+
+/**
+ * Knows the supervisor's secrets and the usual key formats. It takes whole texts: a stream is joined into its line or
+ * its full output first, and cut to size only afterwards, so no secret is ever split.
+ */
+export class Redactor {
+  /** Longest first, so that a secret that contains another goes as a whole. */
+  #spellings: string[] = [];
+
+  remember(secret: string): void {
+    if (secret.length < MIN_SECRET_LENGTH || this.#spellings.includes(secret)) return;
+    this.#spellings = [...new Set([...this.#spellings, ...spellingsOf(secret)])].sort((a, b) => b.length - a.length);
+  }
+
+  text(text: string): string {
+    if (text.length < MIN_SECRET_LENGTH) return text;
+    let redacted = text;
+    for (const spelling of this.#spellings) redacted = redacted.replaceAll(spelling, REDACTED);
+    for (const { pattern } of SECRET_FORMATS) redacted = redacted.replace(pattern, REDACTED);
+    return redacted;
+  }
+
+  /** A copy of a JSON value with every string redacted, keys included. */
+  value<T>(value: T): T {
+    if (typeof value === 'string') return this.text(value) as T;
+    if (Array.isArray(value)) return value.map((item) => this.value(item)) as T;
+    if (typeof value !== 'object' || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.value(item)])) as T;
+  }
+
+  /** What `text` would take out. */
+  find(text: string): FoundSecret[] {
+    const known = this.#spellings.filter((value) => text.includes(value));
+    return [
+      ...known.map((value) => ({ kind: "one of the supervisor's secrets", value })),
+      ...SECRET_FORMATS.flatMap(({ kind, pattern }) => (text.match(pattern) ?? []).map((value) => ({ kind, value }))),
+    ];
+  }
+}
+
+function spellingsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  // Inside longer base64 a secret starts at one of three offsets. Only the digits that it alone decides are stable.
+  const base64 = [0, 1, 2].map((offset) =>
+    Buffer.concat([Buffer.alloc(offset), bytes])
+      .toString('base64')
+      .slice(Math.ceil((offset * 8) / 6), Math.floor(((offset + bytes.length) * 8) / 6)),
+  );
+  return [
+    secret,
+    JSON.stringify(secret).slice(1, -1),
+    encodeURIComponent(bytes.toString()),
+    bytes.toString('base64'),
+    ...base64,
+    ...base64.map((digits) => digits.replaceAll('+', '-').replaceAll('/', '_')),
+  ];
+}

@@ -1,0 +1,53 @@
+import { randomBytes } from 'node:crypto';
+import { chmodSync, closeSync, fsyncSync, mkdirSync, openSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, sep } from 'node:path';
+import { WhrError } from '../../lib/errors.ts';
+import { readSecretFile } from '../../lib/secret-file.ts';
+import type { Redactor } from './redactor.ts';
+
+/** The one way in which the supervisor reads a secret file, so that each is checked and none escapes redaction. */
+export class SecretFiles {
+  readonly #redactor: Redactor;
+  readonly #visibleFolders: string[];
+
+  /** `visibleFolders` are the real paths that some sandbox can read. */
+  constructor(redactor: Redactor, visibleFolders: string[]) {
+    this.#redactor = redactor;
+    this.#visibleFolders = visibleFolders;
+  }
+
+  /** Throws `not_found` if the file is missing. */
+  read(path: string): string {
+    const secret = readSecretFile(path);
+    this.#redactor.remember(secret);
+    const real = realpathSync(path);
+    const folder = this.#visibleFolders.find((visible) => real.startsWith(visible + sep));
+    if (folder) throw new WhrError('error', `The secret file ${path} is in ${folder}, which sandboxes see. Move it.`);
+    return secret;
+  }
+
+  write(path: string, secret: string): void {
+    this.#redactor.remember(secret);
+    writePrivateFile(path, `${secret}\n`);
+  }
+}
+
+export function makePrivateFolder(path: string): string {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+  chmodSync(path, 0o700);
+  return path;
+}
+
+/** Replaces the file in one durable step. A link in its place is replaced, not followed. */
+export function writePrivateFile(path: string, content: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const draft = `${path}.${randomBytes(4).toString('hex')}.tmp`;
+  const fd = openSync(draft, 'wx', 0o600);
+  try {
+    writeFileSync(fd, content);
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+  renameSync(draft, path);
+}

@@ -1,0 +1,66 @@
+import { closeSync, constants, fchmodSync, openSync } from 'node:fs';
+import Sqlite from 'better-sqlite3';
+import { eq } from 'drizzle-orm';
+import { type BetterSQLite3Database, drizzle } from 'drizzle-orm/better-sqlite3';
+import { migrate } from 'drizzle-orm/better-sqlite3/migrator';
+import { messageOf, WhrError } from '../../lib/errors.ts';
+import { facts } from './schema.ts';
+
+/** The database. Every call is synchronous, so nothing else happens between a check and the write that follows it. */
+export class Store {
+  readonly db: BetterSQLite3Database;
+  readonly sqlite: Sqlite.Database;
+  #afterCommit: (() => void)[] = [];
+
+  constructor(path: string, migrationsFolder: string) {
+    try {
+      // SQLite gives its journal files the mode of this one.
+      const fd = openSync(path, constants.O_CREAT | constants.O_RDWR | constants.O_NOFOLLOW, 0o600);
+      fchmodSync(fd, 0o600);
+      closeSync(fd);
+      this.sqlite = new Sqlite(path);
+      this.sqlite.pragma('journal_mode = WAL');
+      this.sqlite.pragma('synchronous = FULL');
+      this.sqlite.pragma('foreign_keys = ON');
+      // Without this, INSERT OR REPLACE would delete audit rows past their triggers.
+      this.sqlite.pragma('recursive_triggers = ON');
+      this.db = drizzle(this.sqlite);
+      migrate(this.db, { migrationsFolder });
+    } catch (error) {
+      const reason = messageOf(error instanceof Error ? (error.cause ?? error) : error);
+      throw new WhrError('error', `The database ${path} cannot be opened: ${reason}. Check the file and the disk.`);
+    }
+  }
+
+  /** Commits all of `work` or none of it. Calls may nest. */
+  transaction<T>(work: () => T): T {
+    const mark = this.#afterCommit.length;
+    let result: T;
+    try {
+      result = this.sqlite.transaction(work)();
+    } catch (error) {
+      this.#afterCommit.length = mark;
+      throw error;
+    }
+    if (!this.sqlite.inTransaction) for (const effect of this.#afterCommit.splice(0)) effect();
+    return result;
+  }
+
+  /** Runs `effect` once the current transaction is durable, and never if it rolls back. */
+  afterCommit(effect: () => void): void {
+    if (this.sqlite.inTransaction) this.#afterCommit.push(effect);
+    else effect();
+  }
+
+  fact(name: string): string | undefined {
+    return this.db.select().from(facts).where(eq(facts.name, name)).get()?.value;
+  }
+
+  setFact(name: string, value: string): void {
+    this.db.insert(facts).values({ name, value }).onConflictDoUpdate({ target: facts.name, set: { value } }).run();
+  }
+
+  close(): void {
+    this.sqlite.close();
+  }
+}

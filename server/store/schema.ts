@@ -1,0 +1,220 @@
+import { index, integer, primaryKey, real, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+import type {
+  Activity,
+  Answer,
+  CheckResult,
+  Commit,
+  DecisionOption,
+  DecisionStatus,
+  DecisionSubject,
+  RunState,
+  Scope,
+  SecretFinding,
+  TaskState,
+} from '../../lib/api/objects.ts';
+import type { PermissionMode } from '../../lib/policy.ts';
+
+const json = <T>(name: string) => text(name, { mode: 'json' }).$type<T>();
+const flag = (name: string) => integer(name, { mode: 'boolean' }).notNull().default(false);
+const taskId = () =>
+  text('task_id')
+    .notNull()
+    .references(() => tasks.id);
+
+/** Single facts about this supervisor, such as the bot's public key. */
+export const facts = sqliteTable('facts', { name: text('name').primaryKey(), value: text('value').notNull() });
+
+export const events = sqliteTable(
+  'events',
+  {
+    id: integer('id').primaryKey({ autoIncrement: true }),
+    at: text('at').notNull(),
+    tier: text('tier').$type<'audit' | 'transcript'>().notNull(),
+    type: text('type').notNull(),
+    task: text('task_id'),
+    actor: text('actor').notNull(),
+    /** JSON. In the audit tier it is canonical, and these very bytes are hashed. */
+    data: text('data').notNull(),
+  },
+  (table) => [index('events_by_task').on(table.task, table.id)],
+);
+
+export const auditChain = sqliteTable('audit_chain', {
+  seq: integer('seq').primaryKey(),
+  eventId: integer('event_id').notNull().unique(),
+  version: integer('version').notNull(),
+  hash: text('hash').notNull(),
+});
+
+/** The next thing to do for a task. Each step can be repeated after a crash. */
+export type Step = 'provision' | 'agent' | 'collect' | 'check' | 'review' | 'push' | 'idle' | 'cleanup' | 'none';
+
+export const tasks = sqliteTable(
+  'tasks',
+  {
+    id: text('id').primaryKey(),
+    state: text('state').$type<TaskState>().notNull(),
+    activity: text('activity').$type<Activity>().notNull(),
+    step: text('step').$type<Step>().notNull(),
+    paused: flag('paused'),
+    title: text('title').notNull(),
+    prompt: text('prompt').notNull(),
+    repository: text('repository').notNull(),
+    branch: text('branch').notNull(),
+    targetBranch: text('target_branch').notNull(),
+    workflow: text('workflow').notNull(),
+    agent: text('agent').notNull(),
+    model: text('model'),
+    mode: text('mode').$type<PermissionMode>().notNull(),
+    scripted: flag('scripted'),
+    startedBy: text('started_by').notNull(),
+    /** The agent's own id for the conversation, once it has one. */
+    agentSession: text('agent_session'),
+    summary: text('summary'),
+    /** The newest commit of the target branch that the workspace was given. */
+    targetSha: text('target_sha'),
+    /** The newest work in the supervisor's own repository: a candidate, or what was saved when the task ended. */
+    workSha: text('work_sha'),
+    workBaseSha: text('work_base_sha'),
+    pushedSha: text('pushed_sha'),
+    /** The commit date for the round being collected, in seconds, so that a retry signs the same commits. */
+    signingTime: integer('signing_time'),
+    /** How often the work went back to the agent since a human last spoke. */
+    fixRounds: integer('fix_rounds').notNull().default(0),
+    createdAt: text('created_at').notNull(),
+    updatedAt: text('updated_at').notNull(),
+  },
+  (table) => [index('tasks_by_step').on(table.step), index('tasks_by_age').on(table.createdAt)],
+);
+
+export const runs = sqliteTable(
+  'runs',
+  {
+    id: text('id').primaryKey(),
+    taskId: taskId(),
+    state: text('state').$type<RunState>().notNull(),
+    sandboxId: text('sandbox_id').notNull(),
+    /** Of the gateway token. Null once it is revoked. */
+    tokenHash: text('token_hash'),
+    /** How many of the guest's output frames are committed. */
+    outputCursor: integer('output_cursor').notNull().default(0),
+    outputBytes: integer('output_bytes').notNull().default(0),
+    tokens: integer('tokens').notNull().default(0),
+    costUsd: real('cost_usd'),
+    /** Time at work, which leaves out waiting for a human. */
+    activeMs: integer('active_ms').notNull().default(0),
+    startedAt: text('started_at').notNull(),
+    endedAt: text('ended_at'),
+  },
+  (table) => [index('runs_by_task').on(table.taskId), index('runs_by_state').on(table.state)],
+);
+
+/** Text for the agent, kept until a turn that read it has ended. */
+export const messages = sqliteTable(
+  'messages',
+  {
+    seq: integer('seq').primaryKey({ autoIncrement: true }),
+    id: text('id').notNull().unique(),
+    taskId: taskId(),
+    text: text('text').notNull(),
+    /** The agent has begun to work on it. */
+    taken: flag('taken'),
+  },
+  (table) => [index('messages_by_task').on(table.taskId)],
+);
+
+/** Replies to one agent process, kept until its guest acknowledges them. */
+export const replies = sqliteTable('replies', {
+  id: integer('id').primaryKey({ autoIncrement: true }),
+  runId: text('run_id')
+    .notNull()
+    .references(() => runs.id),
+  line: text('line').notNull(),
+});
+
+export const candidates = sqliteTable(
+  'candidates',
+  {
+    taskId: taskId(),
+    sha: text('sha').notNull(),
+    baseSha: text('base_sha').notNull(),
+    commits: json<Commit[]>('commits').notNull(),
+    intermediateFiles: json<string[]>('intermediate_files').notNull(),
+    secrets: json<SecretFinding[]>('secrets').notNull(),
+    check: json<CheckResult>('check_result'),
+    createdAt: text('created_at').notNull(),
+    pushedAt: text('pushed_at'),
+  },
+  (table) => [primaryKey({ columns: [table.taskId, table.sha] })],
+);
+
+/** The agent's own request behind a tool or question Decision. */
+export interface AgentRequest {
+  runId: string;
+  id: string;
+  input: Record<string, unknown>;
+}
+
+export const decisions = sqliteTable(
+  'decisions',
+  {
+    id: text('id').primaryKey(),
+    taskId: taskId(),
+    status: text('status').$type<DecisionStatus>().notNull(),
+    title: text('title').notNull(),
+    subject: json<DecisionSubject>('subject').notNull(),
+    options: json<DecisionOption[]>('options').notNull(),
+    request: json<AgentRequest>('request'),
+    answer: json<Answer>('answer'),
+    createdAt: text('created_at').notNull(),
+    expiresAt: text('expires_at'),
+    closedAt: text('closed_at'),
+  },
+  (table) => [index('decisions_by_status').on(table.status), index('decisions_by_task').on(table.taskId)],
+);
+
+/** Proof that a passkey signed a statement, with all that is needed to check it again. */
+export const receipts = sqliteTable('receipts', {
+  decisionId: text('decision_id')
+    .primaryKey()
+    .references(() => decisions.id),
+  /** Canonical JSON. */
+  receipt: text('receipt').notNull(),
+});
+
+export const tokens = sqliteTable('tokens', {
+  id: text('id').primaryKey(),
+  name: text('name').notNull().unique(),
+  scope: text('scope').$type<Scope>().notNull(),
+  hash: text('hash').notNull(),
+  createdAt: text('created_at').notNull(),
+});
+
+export const passkeys = sqliteTable('passkeys', {
+  id: text('id').primaryKey(),
+  name: text('name').notNull(),
+  /** The one host name that it serves. */
+  rpId: text('rp_id').notNull(),
+  credentialId: text('credential_id').notNull().unique(),
+  /** A COSE key in base64url. */
+  publicKey: text('public_key').notNull(),
+  counter: integer('counter').notNull(),
+  transports: json<string[]>('transports').notNull(),
+  createdAt: text('created_at').notNull(),
+  lastUsedAt: text('last_used_at'),
+});
+
+export const webSessions = sqliteTable('web_sessions', {
+  id: text('id').primaryKey(),
+  hash: text('hash').notNull().unique(),
+  origin: text('origin').notNull(),
+  passkeyId: text('passkey_id').references(() => passkeys.id, { onDelete: 'cascade' }),
+  createdAt: text('created_at').notNull(),
+  expiresAt: text('expires_at').notNull(),
+});
+
+/** Encrypted, and bound to the URL that it was given for. */
+export const forgeTokens = sqliteTable('forge_tokens', {
+  url: text('url').primaryKey(),
+  sealed: text('sealed').notNull(),
+});
