@@ -1,0 +1,108 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { ROOT, report, runStep, ScriptError } from './project.mjs';
+
+const STAMPS = join(ROOT, '.cache/build');
+const SHARED_INPUTS = ['lib', 'package.json', 'package-lock.json', 'tsconfig.json', 'scripts/build-parts.mjs'];
+const TEST_FILE = /\.(test|fixture|contract)\.tsx?$/;
+const CLI_CHUNKS = 'dist/cli';
+
+/** Each part's own inputs, the file that shows it was built, and how to build it. */
+const PARTS = {
+  cli: { inputs: ['cli'], output: 'dist/cli.js', build: buildCli },
+  supervisor: {
+    inputs: ['server'],
+    output: 'dist/supervisor.js',
+    build: (outfile) => bundle({ entryPoints: ['server/main.ts'], outfile, format: 'esm', packages: 'external' }),
+  },
+  guest: {
+    inputs: ['guest'],
+    output: 'dist/guest.cjs',
+    build: (outfile) => bundle({ entryPoints: ['guest/main.ts'], outfile, format: 'cjs' }),
+  },
+  web: {
+    inputs: ['app/_process'],
+    output: 'dist/web.js',
+    build: (outfile) => bundle({ entryPoints: ['app/_process/main.ts'], outfile, format: 'esm', packages: 'external' }),
+  },
+  next: {
+    inputs: ['app', 'public', 'next.config.ts', 'proxy.ts', 'postcss.config.mjs'],
+    output: '.next/BUILD_ID',
+    build: buildNext,
+  },
+};
+
+/** Builds those of the named parts whose inputs have changed since they were last built. */
+export async function buildParts(names = Object.keys(PARTS)) {
+  const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
+  if (unknown) throw new ScriptError(`There is no part "${unknown}". Name any of: ${Object.keys(PARTS).join(', ')}.`);
+  mkdirSync(STAMPS, { recursive: true });
+  for (const name of names) {
+    const { inputs, output, build } = PARTS[name];
+    const stamp = join(STAMPS, name);
+    const hash = hashFiles([...inputs, ...SHARED_INPUTS]);
+    if (existsSync(join(ROOT, output)) && existsSync(stamp) && readFileSync(stamp, 'utf8') === hash) continue;
+    report(`Building ${name}`);
+    rmSync(stamp, { force: true });
+    await build(output);
+    writeFileSync(stamp, hash);
+  }
+}
+
+function hashFiles(inputs) {
+  const hash = createHash('sha256');
+  for (const file of inputs.flatMap(listFiles).sort()) {
+    if (TEST_FILE.test(file)) continue;
+    const content = readFileSync(join(ROOT, file));
+    hash.update(`${file}\0${content.length}\0`).update(content);
+  }
+  return hash.digest('hex');
+}
+
+function listFiles(path) {
+  const stats = statSync(join(ROOT, path), { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return stats ? [path] : [];
+  return readdirSync(join(ROOT, path)).flatMap((name) => listFiles(join(path, name)));
+}
+
+/** Each file is replaced in one step, so a process that starts meanwhile never reads half of one. */
+async function bundle(options) {
+  const { build } = await import('esbuild');
+  const settings = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: 'node20', write: false };
+  const { outputFiles } = await build({ ...settings, ...options }).catch(() => {
+    throw new ScriptError('The build failed. Fix the errors above and try again.');
+  });
+  for (const { path, contents, text } of outputFiles) {
+    mkdirSync(dirname(path), { recursive: true });
+    const draft = `${path}.${process.pid}`;
+    writeFileSync(draft, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+    renameSync(draft, path);
+  }
+  return outputFiles.map(({ path }) => relative(ROOT, path));
+}
+
+async function buildCli() {
+  const written = await bundle({
+    entryPoints: { cli: 'cli/main.ts' },
+    outdir: 'dist',
+    chunkNames: 'cli/[name]-[hash]',
+    format: 'esm',
+    splitting: true,
+    packages: 'external',
+  });
+  for (const file of listFiles(CLI_CHUNKS)) if (!written.includes(file)) rmSync(join(ROOT, file));
+}
+
+function buildNext() {
+  runStep([process.execPath, 'node_modules/next/dist/bin/next', 'build'], {
+    env: { ...process.env, NODE_ENV: 'production', NEXT_TELEMETRY_DISABLED: '1' },
+  });
+  const entries = readdirSync(join(ROOT, '.next'), { recursive: true, withFileTypes: true });
+  const link = entries.find((entry) => entry.isSymbolicLink());
+  if (link) {
+    throw new ScriptError(
+      `${join(link.parentPath, link.name)} is a symbolic link, which \`npm pack\` would drop. Keep native packages out of app/.`,
+    );
+  }
+}
