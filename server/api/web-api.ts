@@ -1,0 +1,82 @@
+import { SHARED_ROUTES, StreamInput } from '../../lib/api/routes.ts';
+import { SESSION_ROUTES, SIGN_IN_ROUTES, type SignedIn } from '../../lib/api/web-routes.ts';
+import { cookieOfToken } from '../auth/sessions.ts';
+import type { AnswerableDecisions } from '../auth/step-up.ts';
+import type { WebAuth } from '../auth/web-auth.ts';
+import type { EventLog } from '../events/event-log.ts';
+import { streamEvents } from '../events/event-stream.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+import type { Store } from '../store/database.ts';
+import { type Api, type ApiContext, createApi, type Handlers, mountRoutes, parseInput } from './mount.ts';
+import { type SignedInCaller, type Visitor, verifySignedIn, verifyVisitor } from './web-callers.ts';
+import { clearSessionCookie, readSessionCookie, setSessionCookie } from './web-cookie.ts';
+
+const PREFIX = '/api';
+
+export interface WebApiOptions {
+  auth: WebAuth;
+  shared: Handlers<typeof SHARED_ROUTES>;
+  decisions: AnswerableDecisions;
+  tasks: { resolveId(prefix: string): string };
+  store: Store;
+  events: EventLog;
+  redactor: Redactor;
+  log(message: string): void;
+}
+
+/** What web.sock serves. It takes the web process's word for nothing, and makes every check itself. */
+export function createWebApi({ auth, shared, decisions, tasks, events, redactor, log }: WebApiOptions): Api {
+  const app = createApi(redactor, log);
+  const signedIn = (context: ApiContext) => verifySignedIn(auth, context);
+
+  mountRoutes(app, PREFIX, SIGN_IN_ROUTES, signInHandlers(auth), (context) => verifyVisitor(auth, context));
+  mountRoutes(app, PREFIX, SESSION_ROUTES, sessionHandlers(auth, decisions), signedIn);
+  mountRoutes(app, PREFIX, SHARED_ROUTES, shared, signedIn);
+  app.get(`${PREFIX}/events`, (context) => {
+    const { session } = signedIn(context);
+    const { after, task } = parseInput(StreamInput, context.req.query());
+    const stillAllowed = () => auth.browserSessions.isLive(session.id);
+    return streamEvents(events, { after, task: task && tasks.resolveId(task), stillAllowed });
+  });
+  return app;
+}
+
+function signInHandlers(auth: WebAuth): Handlers<typeof SIGN_IN_ROUTES, Visitor> {
+  const admit = (context: ApiContext, { site }: Visitor, signedIn: SignedIn) => {
+    setSessionCookie(context, site, cookieOfToken(signedIn.token));
+    return signedIn;
+  };
+  return {
+    'GET /session': ({ context, caller: { site } }) => ({
+      session: auth.browserSessions.ofCookie(site, readSessionCookie(context, site)) ?? null,
+      has_passkey: auth.hasPasskeyAt(site),
+    }),
+    'POST /sign-in/options': ({ caller }) => auth.signIn.begin(caller.site),
+    'POST /sign-in': async ({ context, caller, input }) =>
+      admit(context, caller, await auth.signIn.finish(caller.site, input)),
+    'POST /link': ({ caller, input }) => ({ signs_in_alone: auth.signIn.linkSignsInAlone(caller.site, input.secret) }),
+    'POST /link/sign-in': ({ context, caller, input }) =>
+      admit(context, caller, auth.signIn.withLink(caller.site, input.secret)),
+    'POST /enrol/options': ({ caller, input }) => auth.enrolment.begin(caller.site, input.secret),
+    'POST /enrol': async ({ context, caller, input }) =>
+      admit(context, caller, await auth.enrolment.finish(caller.site, input.secret, input.registration)),
+  };
+}
+
+function sessionHandlers(
+  auth: WebAuth,
+  decisions: AnswerableDecisions,
+): Handlers<typeof SESSION_ROUTES, SignedInCaller> {
+  return {
+    'POST /decisions/:id/answer': ({ id, input, caller }) =>
+      decisions.answer(decisions.get(id).id, input, { actor: caller.actor, via: 'web' }),
+    'POST /decisions/:id/step-up': ({ id, input, caller }) =>
+      auth.stepUp.begin(caller.session, decisions.get(id), input.sha),
+    'POST /decisions/:id/approve': ({ id, input, caller }) => auth.stepUp.finish(caller.session, decisions, id, input),
+    'POST /sign-out': ({ context, caller: { site, session, actor } }) => {
+      auth.browserSessions.end(session.id, 'signed_out', actor);
+      clearSessionCookie(context, site);
+      return session;
+    },
+  };
+}

@@ -1,0 +1,36 @@
+export type Clock = () => number;
+
+/** Short-lived values in memory. When it is full the oldest goes, so it never refuses and never grows. */
+export class ExpiringPool<T> {
+  readonly #entries = new Map<string, { value: T; expiresAt: number }>();
+  readonly #capacity: number;
+  readonly #lifetimeMs: number;
+  readonly #clock: Clock;
+
+  constructor(capacity: number, lifetimeMs: number, clock: Clock) {
+    this.#capacity = capacity;
+    this.#lifetimeMs = lifetimeMs;
+    this.#clock = clock;
+  }
+
+  /** Returns the time at which the value expires. */
+  add(key: string, value: T): number {
+    const expiresAt = this.#clock() + this.#lifetimeMs;
+    this.#entries.set(key, { value, expiresAt });
+    const [oldest] = this.#entries.keys();
+    if (oldest !== undefined && this.#entries.size > this.#capacity) this.#entries.delete(oldest);
+    return expiresAt;
+  }
+
+  peek(key: string): T | undefined {
+    const entry = this.#entries.get(key);
+    return entry && this.#clock() < entry.expiresAt ? entry.value : undefined;
+  }
+
+  /** Gives a value once. */
+  take(key: string): T | undefined {
+    const value = this.peek(key);
+    this.#entries.delete(key);
+    return value;
+  }
+}
