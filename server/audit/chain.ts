@@ -31,3 +31,14 @@ export function appendLink(store: Store, event: EventRow): void {
   const link = { seq: previous.seq + 1, eventId: event.id, version: ENTRY_VERSION, hash: hashEntry(previous, event) };
   store.db.insert(auditChain).values(link).run();
 }
+
+/** An entry's data. What was damaged beyond parsing is still shown, as text. */
+export function readData(text: string): Record<string, unknown> {
+  try {
+    const data: unknown = JSON.parse(text);
+    if (typeof data === 'object' && data !== null && !Array.isArray(data)) return { ...data };
+  } catch {
+    // Verification says where the damage is.
+  }
+  return { unreadable: String(text) };
+}

@@ -1,0 +1,48 @@
+import { ACTIONS, isWorkflow, VERDICTS, verdictFor } from '../../lib/policy.ts';
+
+export interface Problem {
+  path: (string | number)[];
+  /** Goes on from the key's name, and has no full stop. */
+  message: string;
+}
+
+const fieldsOf = (value: unknown): Record<string, unknown> => Object(value);
+
+/** The rules that span several keys. They read the unvalidated value, so that other mistakes do not hide theirs. */
+export function crossCheck(config: unknown): Problem[] {
+  const { repositories } = fieldsOf(config);
+  if (!Array.isArray(repositories)) return [];
+  const problems: Problem[] = [];
+  const names = new Map<string, string>();
+  for (const [index, repository] of repositories.entries()) {
+    const report = (message: string, ...keys: string[]) =>
+      problems.push({ path: ['repositories', index, ...keys], message });
+    const { name, workflow = 'integration', integration_branch: branch, policy } = fieldsOf(repository);
+
+    if (typeof name === 'string') {
+      const taken = names.get(name.toLowerCase());
+      if (taken === undefined) names.set(name.toLowerCase(), name);
+      else report(`is taken by the repository ${JSON.stringify(taken)}. Names must differ by more than case`, 'name');
+    }
+    if (workflow === 'prototype' && branch === undefined) {
+      report('is "prototype", which needs an integration_branch other than the default branch', 'workflow');
+    }
+    if (typeof branch === 'string' && branch !== '' && !isBranchName(branch)) {
+      report('must be the plain name of a git branch, such as "develop"', 'integration_branch');
+    }
+    for (const action of ACTIONS) {
+      const wanted = VERDICTS.find((verdict) => verdict === fieldsOf(policy)[action]);
+      const granted = verdictFor(action, isWorkflow(workflow) ? workflow : 'prototype', { [action]: wanted });
+      if (wanted !== undefined && wanted !== granted) {
+        report(`is looser than Workharbor allows: here it is "${granted}" at best. Remove it`, 'policy', action);
+      }
+    }
+  }
+  return problems;
+}
+
+/** What `git check-ref-format --branch` accepts, less the names that could be taken for another ref. */
+export function isBranchName(name: string): boolean {
+  if (/[\p{Cc} ~^:?*[\\]|\.\.|@\{|^-|\.$|^(@|HEAD)$|^refs\//u.test(name)) return false;
+  return name.split('/').every((part) => part !== '' && !part.startsWith('.') && !part.endsWith('.lock'));
+}

@@ -1,0 +1,175 @@
+import { createHash } from 'node:crypto';
+import { chmodSync, constants, createReadStream, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { copyFile, mkdir, open, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Tool } from '../../lib/api/objects.ts';
+import { errnoOf, messageOf, WhrError } from '../../lib/errors.ts';
+import type { EventLog } from '../events/event-log.ts';
+import { sha256 } from '../secrets/hashing.ts';
+import PINS from './pins.json' with { type: 'json' };
+import { type Build, copyBinary, downloadBinary } from './tool-sources.ts';
+
+/** For each agent CLI, the one version that is run, and its package and hash for each processor. */
+export type Pins = Record<
+  string,
+  { version: string; binary: string; builds: Record<string, { package: string; sha256: string }> }
+>;
+
+export interface ToolStoreOptions {
+  folder: string;
+  packageRoot: string;
+  events: EventLog;
+  pins?: Pins;
+}
+
+/**
+ * The programs that sandboxes run. Each sees the whole folder, as another user, so all in it is world-readable and
+ * nothing enters it unfinished or unchecked. Paths that are returned are relative to the folder.
+ */
+export class ToolStore {
+  readonly folder: string;
+  readonly #packageRoot: string;
+  readonly #events: EventLog;
+  readonly #builds: Build[];
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor({ folder, packageRoot, events, pins = PINS }: ToolStoreOptions) {
+    this.folder = folder;
+    this.#packageRoot = packageRoot;
+    this.#events = events;
+    this.#builds = Object.entries(pins).flatMap(([name, { version, binary, builds }]) => {
+      const build = builds[process.arch];
+      return build ? [{ name, version, binary, ...build }] : [];
+    });
+    mkdirSync(dirname(folder), { recursive: true, mode: 0o700 });
+    this.#makeFolder('.');
+  }
+
+  /** Stocks this Node and the guest program. Older ones stay, since a sandbox can outlive an upgrade. */
+  async prepareBase(): Promise<{ node: string; guest: string }> {
+    const source = join(this.#packageRoot, 'dist', 'guest.cjs');
+    const program = await readFile(source).catch((error) => {
+      throw new WhrError('unavailable', `${source} cannot be read (${errnoOf(error)}). Run \`npm run build\`.`);
+    });
+    const node = `node/${process.version}-${process.arch}-${(await stat(process.execPath)).size}/bin/node`;
+    const guest = `guest/${sha256(program).slice(0, 16)}/guest.cjs`;
+    await this.#stock(node, (draft) => copyFile(process.execPath, draft, constants.COPYFILE_FICLONE));
+    await this.#stock(guest, (draft) => writeFile(draft, program));
+    return { node, guest };
+  }
+
+  list(): Tool[] {
+    return this.#builds.map((build) => this.#describe(build));
+  }
+
+  installed(name: string): string | undefined {
+    const build = this.#builds.find((pinned) => pinned.name === name);
+    return build && this.#has(pathOf(build)) ? pathOf(build) : undefined;
+  }
+
+  /** Installs the tool if it is missing. */
+  async ensure(name: string): Promise<string> {
+    const build = this.#build(name);
+    if (!this.installed(name)) {
+      await this.#inTurn(async () => {
+        if (!this.installed(name)) await this.#install(build, undefined, 'supervisor');
+      });
+    }
+    return pathOf(build);
+  }
+
+  /** Installs the tool, or mends a damaged copy. `from` is an installed package, for a host that cannot download. */
+  async add(name: string, { from }: { from?: string | undefined }, actor: string): Promise<Tool> {
+    const build = this.#build(name);
+    await this.#inTurn(async () => {
+      const intact = this.installed(name) && (await hashFile(join(this.folder, pathOf(build)))) === build.sha256;
+      if (from !== undefined || !intact) await this.#install(build, from, actor);
+    });
+    return this.#describe(build);
+  }
+
+  /** Removes every version of the tool. */
+  remove(name: string, actor: string): Tool {
+    const build = this.#build(name);
+    if (!this.#has(name)) throw new WhrError('not_found', `${name} is not installed. See \`whr tools ls\`.`);
+    rmSync(join(this.folder, name), { recursive: true });
+    this.#events.audit('tool.removed', actor, { tool: name });
+    return this.#describe(build);
+  }
+
+  async #install(build: Build, from: string | undefined, actor: string): Promise<void> {
+    const { name, version } = build;
+    await this.#place(pathOf(build), async (draft, scratch) => {
+      await (from === undefined ? downloadBinary(build, scratch, draft) : copyBinary(build, from, draft));
+      const found = await hashFile(draft);
+      if (found === build.sha256) return;
+      this.#events.audit('tool.refused', actor, { tool: name, version, sha256: found, from: from ?? null });
+      throw new WhrError(
+        'error',
+        `The ${name} binary from ${from ?? 'your npm registry'} is damaged, changed or of another version: its SHA-256 is ${found}, not ${build.sha256}. Nothing was installed. Get ${build.package}@${version} from a source that you trust.`,
+      );
+    });
+    this.#events.audit('tool.added', actor, { tool: name, version, sha256: build.sha256, from: from ?? null });
+  }
+
+  async #stock(path: string, write: (draft: string) => Promise<void>): Promise<void> {
+    if (!this.#has(path)) await this.#inTurn(async () => this.#has(path) || this.#place(path, write));
+  }
+
+  /** Has `write` make the file beside the store, and then moves it in. Call it in turn: there is one scratch folder. */
+  async #place(path: string, write: (draft: string, scratch: string) => Promise<void>): Promise<void> {
+    const scratch = `${this.folder}.draft`;
+    const draft = join(scratch, 'draft');
+    const clear = () => rm(scratch, { recursive: true, force: true });
+    try {
+      await clear();
+      await mkdir(scratch, { mode: 0o700 });
+      await write(draft, scratch);
+      const file = await open(draft);
+      await Promise.all([file.chmod(0o755), file.sync()]).finally(() => file.close());
+      this.#makeFolder(dirname(path));
+      await rename(draft, join(this.folder, path));
+    } catch (error) {
+      if (!(error instanceof Error && 'syscall' in error)) throw error;
+      const advice = 'Check the permissions and the free disk space.';
+      throw new WhrError('error', `${path} could not be put in ${this.folder}: ${messageOf(error)}. ${advice}`);
+    } finally {
+      await clear();
+    }
+  }
+
+  #makeFolder(path: string): void {
+    if (path !== '.') this.#makeFolder(dirname(path));
+    mkdirSync(join(this.folder, path), { recursive: true });
+    chmodSync(join(this.folder, path), 0o755);
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  #has(path: string): boolean {
+    return existsSync(join(this.folder, path));
+  }
+
+  #describe({ name, version, sha256 }: Build): Tool {
+    return { name, version, sha256, installed: this.installed(name) !== undefined };
+  }
+
+  #build(name: string): Build {
+    const build = this.#builds.find((pinned) => pinned.name === name);
+    if (build) return build;
+    const quoted = JSON.stringify(name.slice(0, 64));
+    throw new WhrError('not_found', `There is no agent ${quoted} for ${process.arch}. See \`whr tools ls\`.`);
+  }
+}
+
+const pathOf = ({ name, version, sha256, binary }: Build) => `${name}/${version}-${sha256.slice(0, 12)}/${binary}`;
+
+async function hashFile(path: string): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(path, { highWaterMark: 1024 * 1024 })) hash.update(chunk);
+  return hash.digest('hex');
+}
