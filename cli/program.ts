@@ -1,0 +1,98 @@
+import { Command, CommanderError } from 'commander';
+import { WhrError } from '../lib/errors.ts';
+import { version } from '../package.json';
+import { isJson, printResult } from './output.ts';
+
+interface CommandGroup {
+  heading: string;
+  names: string[];
+  load(): Promise<{ register(program: Command): void }>;
+}
+
+/** In the order of the help. A command line loads only the group that it names. */
+const GROUPS: CommandGroup[] = [
+  { heading: 'Start:', names: ['serve'], load: () => import('./commands/serve.ts') },
+  { heading: 'Start:', names: ['demo', 'run'], load: () => import('./commands/start.ts') },
+  { heading: 'Watch:', names: ['ls', 'show', 'diff', 'logs', 'wait'], load: () => import('./commands/watch.ts') },
+  { heading: 'Steer:', names: ['say', 'pause', 'resume', 'cancel', 'done'], load: () => import('./commands/steer.ts') },
+  { heading: 'Decide:', names: ['inbox', 'approve', 'reject', 'answer'], load: () => import('./commands/decide.ts') },
+  { heading: 'Set up:', names: ['repo'], load: () => import('./commands/repo.ts') },
+  { heading: 'Set up:', names: ['key', 'tools'], load: () => import('./commands/agent.ts') },
+  { heading: 'Set up:', names: ['passkey', 'token', 'session'], load: () => import('./commands/access.ts') },
+  { heading: 'Operate:', names: ['status', 'kill-all'], load: () => import('./commands/operate.ts') },
+  { heading: 'Operate:', names: ['exec'], load: () => import('./commands/exec.ts') },
+  { heading: 'Operate:', names: ['audit'], load: () => import('./commands/audit.ts') },
+];
+
+const EPILOGUE = `
+First steps:
+  whr serve                                  leave it running, and in another terminal:
+  whr demo                                   the whole loop on a sample, with a scripted model
+  whr repo add ~/src/api --check "npm test"
+  whr key set anthropic
+  whr run "fix the failing test" --follow
+
+An id may be shortened to a unique prefix. WHR_HOME names the folder for config and state,
+and WHR_TOKEN_FILE a token to use in place of your own.
+
+Exit codes: 0 ok, 1 error, 2 usage, 3 not found, 4 not authorised, 5 conflict,
+6 needs a human, 7 timeout, 10 task failed.`;
+
+export async function runProgram(args: string[]): Promise<void> {
+  let current = new Command('whr');
+  const program = current
+    .description('Workharbor runs coding agents in sandboxes, and pushes only what you approve.')
+    .option('--json', 'print JSON, or JSON Lines for a stream')
+    .version(version, '-V, --version', 'print the version')
+    .helpOption('-h, --help', 'show this help')
+    .helpCommand(false)
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('after', EPILOGUE)
+    .exitOverride()
+    .configureOutput({
+      outputError: () => {},
+      writeErr: () => {},
+      writeOut: (text) => printResult(text.trim() === version ? { version } : { help: text }, () => [text.trimEnd()]),
+    });
+
+  const words = args.filter((arg) => arg !== '--json');
+  const named = GROUPS.filter(({ names }) => names.includes(words[0] ?? ''));
+  for (const { heading, load } of named.length > 0 ? named : GROUPS) {
+    (await load()).register(program.commandsGroup(heading));
+  }
+  for (const command of [program, ...program.commands]) {
+    command.hook('preSubcommand', (_parent, child) => {
+      current = child;
+    });
+  }
+
+  const wantsHelp = words[0] === 'help' || (words.length === 0 && !isJson());
+  try {
+    await program.parseAsync(wantsHelp ? [...words.slice(1), '--help'] : args, { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode !== 0) throw toUsageError(error, current);
+  }
+}
+
+function toUsageError({ code, message }: CommanderError, command: Command): WhrError {
+  const name = pathOf(command);
+  const seeHelp = `See \`${name} --help\`.`;
+  if (code === 'commander.help') {
+    const names = command.commands.map((child) => child.name()).join(', ');
+    return new WhrError('usage', `\`${name}\` needs one of these commands: ${names}. ${seeHelp}`);
+  }
+  const [, cause = message, suggestion] = /^error: (.*?)\.?(?:\n\((Did you mean .*)\))?$/s.exec(message) ?? [];
+  const takesText = command.registeredArguments.some((argument) => /prompt|text/.test(argument.name()));
+  const sentences = [
+    `${cause.charAt(0).toUpperCase()}${cause.slice(1)}.`,
+    suggestion,
+    code === 'commander.excessArguments' && takesText && 'Put the text in quotes.',
+    code === 'commander.unknownOption' && command.name() === 'exec' && 'Put `--` before the command.',
+    seeHelp,
+  ];
+  return new WhrError('usage', sentences.filter(Boolean).join(' '));
+}
+
+const pathOf = (command: Command): string =>
+  command.parent ? `${pathOf(command.parent)} ${command.name()}` : command.name();

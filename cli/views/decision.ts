@@ -1,0 +1,94 @@
+import type { Candidate, Decision, Diff, Question } from '../../lib/api/objects.ts';
+import { inertLine } from '../../lib/inert.ts';
+import { describeCandidate } from './candidate.ts';
+import { type Cell, columns, commandList, fields } from './table.ts';
+import { ago, bold, dim, quote, shorten, shortSha, terminalWidth, yellow } from './text.ts';
+
+/** What a review is about. */
+export interface Review {
+  candidate: Candidate;
+  diff: Diff;
+}
+
+/** In a list of Decisions, each text is cut to this many lines. */
+const BRIEF_LINES = 12;
+
+export function describeDecision(
+  decision: Decision,
+  { review, brief }: { review?: Review; brief?: boolean },
+): string[] {
+  const { id, kind, title, task, task_title, repository, scripted, created_at } = decision;
+  const origin = `task ${task} in ${repository}${scripted ? ' (scripted model)' : ''}, ${ago(created_at)}: ${task_title}`;
+  const width = Math.max(40, terminalWidth() - 2);
+  return [
+    `${yellow(id)}  ${kind}  ${bold(shorten(inertLine(title), width - id.length - kind.length - 2))}`,
+    `  ${dim(shorten(inertLine(origin), width))}`,
+    ...describeSubject(decision, review, brief ? BRIEF_LINES : undefined),
+  ];
+}
+
+function describeSubject(decision: Decision, review: Review | undefined, keep: number | undefined): string[] {
+  switch (decision.kind) {
+    case 'tool':
+      return Object.entries(decision.input).flatMap(([name, value]) => [
+        `  ${dim(`${inertLine(decision.tool)} ${inertLine(name)}:`)}`,
+        ...quote(typeof value === 'string' ? value : JSON.stringify(value, null, 2), { keep }),
+      ]);
+    case 'question':
+      return decision.questions.flatMap(describeQuestion);
+    case 'trouble':
+      return decision.detail === '' ? [] : quote(decision.detail, { keep });
+    case 'review':
+      return [
+        ...fields([
+          ['Push', decision.sha],
+          ['to', `${decision.branch} at ${decision.url}`],
+          ['and', decision.fast_forward !== null && [`fast-forward ${decision.fast_forward}`, yellow]],
+        ]),
+        ...(review ? describeCandidate(review.candidate, review.diff) : []),
+      ];
+  }
+}
+
+function describeQuestion({ question, options, multiple }: Question): string[] {
+  const rows = options.map(({ label, description }, index): Cell[] => [`${index + 1}.`, label, [description, dim]]);
+  return [
+    ...quote(question),
+    ...columns(rows, { indent: 4 }),
+    ...(multiple ? [dim('    Several may be chosen, such as 1,2')] : []),
+  ];
+}
+
+/** The exact commands that answer an open Decision, or else what became of it. */
+export function describeAnswers(decision: Decision): string[] {
+  return decision.status === 'open' ? commandList(answerCommands(decision)) : [`  ${inertLine(outcomeOf(decision))}`];
+}
+
+export function outcomeOf({ status, answer }: Decision): string {
+  return answer ? `${answer.answers?.join('; ') ?? answer.option} (by ${answer.via})` : status;
+}
+
+export function answerCommands(decision: Decision): [command: string, purpose: string][] {
+  const { id } = decision;
+  const reject = `whr reject ${id} --reason "..."`;
+  switch (decision.kind) {
+    case 'tool':
+      return [
+        [`whr approve ${id}`, 'allow it once'],
+        [reject, 'deny it'],
+      ];
+    case 'question':
+      return [
+        [`whr answer ${id} ${decision.questions.map(() => '<number|"text">').join(' ')}`, 'answer'],
+        [`whr reject ${id}`, 'decline to answer'],
+      ];
+    case 'review':
+      return [
+        [`whr diff ${decision.task}`, 'read the changes'],
+        [`whr approve ${id} --sha ${shortSha(decision.sha)}`, 'push this commit'],
+        [reject, 'send the agent back to work'],
+      ];
+    case 'trouble':
+      return decision.options.map((option) => [`whr answer ${id} ${option.id}`, option.label]);
+  }
+}

@@ -1,0 +1,100 @@
+import type { Activity, Task, TaskDetail, TaskState } from '../../lib/api/objects.ts';
+import { inertLine } from '../../lib/inert.ts';
+import { describeCandidate } from './candidate.ts';
+import { answerCommands } from './decision.ts';
+import { type Cell, commandList, fields, table } from './table.ts';
+import { ago, bold, count, dim, green, plain, quote, red, type Style, shortSha, yellow } from './text.ts';
+
+const STATE_STYLES: Record<TaskState, Style> = {
+  queued: plain,
+  running: plain,
+  needs_you: yellow,
+  in_review: yellow,
+  published: green,
+  completed: green,
+  failed: red,
+  cancelled: dim,
+};
+
+/** The activities that add nothing to the task's state are left out. */
+const ACTIVITY_WORDS: Partial<Record<Activity, string>> = {
+  preparing: 'preparing',
+  collecting: 'collecting',
+  checking: 'checking',
+  pushing: 'pushing',
+  awaiting_message: 'your turn',
+  paused: 'paused',
+};
+
+function stateCell({ state, activity }: Task): Cell {
+  const detail = state === 'published' ? undefined : ACTIVITY_WORDS[activity];
+  return [detail ? `${state} (${detail})` : state, STATE_STYLES[state]];
+}
+
+export function listTasks(tasks: Task[]): string[] {
+  const rows = tasks.map((task) => [
+    task.id,
+    stateCell(task),
+    task.repository,
+    ago(task.updated_at),
+    task.scripted ? `[scripted] ${task.title}` : task.title,
+  ]);
+  return table(['TASK', 'STATE', 'REPOSITORY', 'UPDATED', 'TITLE'], rows, { fit: true });
+}
+
+export function describeTask(task: Task, more: [string, string | null][] = []): string[] {
+  const model = task.scripted ? 'a scripted model' : task.model;
+  return [
+    `${yellow(task.id)}  ${bold(inertLine(task.title))}`,
+    ...fields([
+      ['State', stateCell(task)],
+      ['Repository', `${task.repository} (${task.workflow} workflow)`],
+      ['Branch', `${task.branch}, for ${task.target_branch}`],
+      ['Agent', `${task.agent}${model ? ` with ${model}` : ''}, in ${task.mode} mode`],
+      ['Pushed', task.pushed_sha],
+      ...more,
+    ]),
+  ];
+}
+
+export function describeTaskDetail(task: TaskDetail): string[] {
+  const { runs, work, candidate, summary } = task;
+  const tokens = runs.reduce((sum, run) => sum + run.tokens, 0);
+  const cost = runs.reduce((sum, run) => sum + (run.cost_usd ?? 0), 0);
+  const usage = [count(runs.length, 'run'), count(tokens, 'token')];
+  if (cost > 0 && !task.scripted) usage.push(`$${cost.toFixed(2)} as the agent reports it`);
+  const section = (heading: string, lines: string[]) => ['', bold(heading), ...lines];
+  return [
+    ...describeTask(task, [
+      ['Started', `${ago(task.created_at)} by ${task.started_by}`],
+      ['Usage', usage.join(', ')],
+      ['Work', work && `git fetch ${shellWord(work.git_dir)} ${shellWord(work.ref)}`],
+    ]),
+    ...section('Prompt', quote(task.prompt)),
+    ...(summary ? section('The agent said', quote(summary)) : []),
+    ...(candidate ? section(`Candidate ${shortSha(candidate.sha)}`, describeCandidate(candidate)) : []),
+  ];
+}
+
+const shellWord = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+
+/** What the task waits for from a human, with the commands that give it. Empty if it waits for nothing. */
+export function describeNextSteps({ id, state, activity, decisions }: TaskDetail): string[] {
+  if (decisions.length > 0) {
+    return decisions.flatMap((decision) => [
+      '',
+      `Decision ${yellow(decision.id)} waits for you: ${inertLine(decision.title)}`,
+      ...commandList([[`whr inbox ${decision.id}`, 'see all of it'], ...answerCommands(decision)]),
+    ]);
+  }
+  if (activity === 'paused') return ['', 'The task is paused.', ...commandList([[`whr resume ${id}`, 'go on']])];
+  if (activity !== 'awaiting_message' || state === 'published') return [];
+  return [
+    '',
+    'The agent waits for your next message.',
+    ...commandList([
+      [`whr say ${id} "..."`, 'give it more to do'],
+      [`whr done ${id}`, 'end the task'],
+    ]),
+  ];
+}
