@@ -66,7 +66,7 @@ export class Enrolment {
         counter: credential.counter,
         transports: registration.response.transports ?? [],
       });
-      links.useUp(site, secret);
+      links.redeem(site, secret);
       events.audit('passkey.enrolled', link.actor, { passkey: id, name, host: site.rpId });
       sessions.endThoseWithoutPasskey(link.actor);
       return sessions.start(site, id);

@@ -36,7 +36,7 @@ export class Links {
     return this.#pool.peek(keyOf(site, secret)) ?? refuse();
   }
 
-  useUp(site: Site, secret: string): Link {
+  redeem(site: Site, secret: string): Link {
     return this.#pool.take(keyOf(site, secret)) ?? refuse();
   }
 }

@@ -1,0 +1,22 @@
+'use client';
+
+import { useParams } from 'next/navigation';
+import { useQuery } from '../../../_client/use-query.ts';
+import { DecisionCard } from '../../../_components/decisions/decision-card.tsx';
+import { Pending } from '../../../_components/notice.tsx';
+import { Review } from '../../../_components/review/review.tsx';
+import { PageTitle } from '../../../_components/text.tsx';
+
+export default function DecisionPage() {
+  const { id } = useParams<{ id: string }>();
+  const { data: decision, error } = useQuery('GET /decisions/:id', { id });
+  if (!decision) return <Pending error={error} />;
+  if (decision.kind === 'review') return <Review key={decision.id} decision={decision} />;
+  return (
+    <div className="mx-auto flex w-full max-w-3xl flex-col gap-3">
+      <PageTitle text={decision.title} />
+      <h1 className="text-xl font-semibold">Decision {decision.id}</h1>
+      <DecisionCard key={decision.id} decision={decision} />
+    </div>
+  );
+}

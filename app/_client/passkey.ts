@@ -1,0 +1,41 @@
+import { browserSupportsWebAuthn, startAuthentication, startRegistration } from '@simplewebauthn/browser';
+import type { Decision } from '../../lib/api/objects.ts';
+import { messageOf, WhrError } from '../../lib/errors.ts';
+import { call, keepToken } from './api.ts';
+
+const PROMPT_FAILURES: Record<string, string> = {
+  NotAllowedError: 'The passkey prompt was cancelled or timed out. Nothing has changed, and you can try again.',
+  AbortError: 'The passkey prompt was cancelled. Nothing has changed, and you can try again.',
+  InvalidStateError: 'This device already has a passkey for Workharbor. Sign in with it.',
+};
+
+async function prompt<T>(ceremony: () => Promise<T>): Promise<T> {
+  if (!browserSupportsWebAuthn()) {
+    throw new WhrError('error', 'This browser cannot use passkeys. Use another browser, or the `whr` command.');
+  }
+  try {
+    return await ceremony();
+  } catch (error) {
+    const known = error instanceof Error ? PROMPT_FAILURES[error.name] : undefined;
+    throw new WhrError('error', known ?? `The browser could not use a passkey: ${messageOf(error)}`);
+  }
+}
+
+export async function signInWithPasskey(): Promise<void> {
+  const optionsJSON = await call('POST /sign-in/options');
+  const assertion = await prompt(() => startAuthentication({ optionsJSON }));
+  keepToken((await call('POST /sign-in', { input: { challenge: optionsJSON.challenge, assertion } })).token);
+}
+
+export async function createPasskey(secret: string): Promise<void> {
+  const optionsJSON = await call('POST /enrol/options', { input: { secret } });
+  const registration = await prompt(() => startRegistration({ optionsJSON }));
+  keepToken((await call('POST /enrol', { input: { secret, registration } })).token);
+}
+
+/** `sha` is the commit whose diff is on the page. */
+export async function approveWithPasskey(id: string, sha: string): Promise<Decision> {
+  const optionsJSON = await call('POST /decisions/:id/step-up', { id, input: { sha } });
+  const assertion = await prompt(() => startAuthentication({ optionsJSON }));
+  return call('POST /decisions/:id/approve', { id, input: { challenge: optionsJSON.challenge, assertion } });
+}

@@ -1,0 +1,30 @@
+import type { Decision } from '../../../lib/api/objects.ts';
+import type { AnswerInput } from '../../../lib/api/routes.ts';
+
+export type DecisionOf<K extends Decision['kind']> = Extract<Decision, { kind: K }>;
+
+/** What a card gives the form for its kind of Decision. */
+export interface AnswerFormProps<K extends Decision['kind']> {
+  decision: DecisionOf<K>;
+  disabled: boolean;
+  send(input: AnswerInput): void;
+}
+
+/** Under which the text typed for a Decision is kept. A question has one for each of its parts. */
+export const draftKey = (decision: Decision, part = 0) => `decision.${decision.id}.${part}`;
+
+export function draftKeys(decision: Decision): string[] {
+  if (decision.kind !== 'question') return [draftKey(decision)];
+  return decision.questions.map((_, part) => draftKey(decision, part));
+}
+
+export const textOrNothing = (text: string) => (text.trim() === '' ? undefined : text);
+
+/** Why a Decision can no longer be answered. */
+export function describeClosing({ status, answer, options }: Decision): string {
+  if (status === 'expired') return 'This Decision expired before it was answered.';
+  if (!answer) return 'This Decision no longer applies, because the task has moved on.';
+  const where = { cli: 'on the command line', web: 'on the web', passkey: 'with a passkey' }[answer.via];
+  const chosen = options.find(({ id }) => id === answer.option)?.label ?? answer.answers?.join('; ') ?? answer.option;
+  return `Answered ${where}: ${chosen}.`;
+}

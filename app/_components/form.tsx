@@ -1,0 +1,49 @@
+import type { ReactNode } from 'react';
+
+export function Form({
+  onSend,
+  className = '',
+  children,
+}: {
+  onSend(): void;
+  className?: string;
+  children: ReactNode;
+}) {
+  return (
+    <form
+      className={`flex flex-col gap-2.5 ${className}`}
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSend();
+      }}
+    >
+      {children}
+    </form>
+  );
+}
+
+interface TextBoxProps {
+  label: string;
+  /** Replaces the label as the placeholder. */
+  hint?: string;
+  value: string;
+  onChange(text: string): void;
+  rows?: 1 | 3;
+}
+
+/** Grows with its text. Ctrl+Enter or ⌘+Enter sends the form that it is in. */
+export function TextBox({ label, hint, value, onChange, rows = 1 }: TextBoxProps) {
+  return (
+    <textarea
+      aria-label={label}
+      placeholder={hint ?? label}
+      className={`field field-sizing-content max-h-72 ${rows > 1 ? 'min-h-20!' : ''}`}
+      rows={rows}
+      value={value}
+      onChange={(event) => onChange(event.target.value)}
+      onKeyDown={(event) => {
+        if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) event.currentTarget.form?.requestSubmit();
+      }}
+    />
+  );
+}

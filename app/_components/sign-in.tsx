@@ -1,0 +1,37 @@
+import { signInWithPasskey } from '../_client/passkey.ts';
+import { useAction } from '../_client/use-action.ts';
+import { Button } from './button.tsx';
+import { Doorway } from './doorway.tsx';
+import { Failure, Notice } from './notice.tsx';
+import { Code } from './text.tsx';
+
+/** A passkey serves one host name, and the command differs by which. */
+export function AddPasskeyCommand() {
+  return <Code>{location.protocol === 'https:' ? 'whr passkey add --public' : 'whr passkey add'}</Code>;
+}
+
+interface Props {
+  hasPasskey: boolean;
+  /** A session ended while this page was open. */
+  wasSignedIn: boolean;
+  onSignedIn(): Promise<void>;
+}
+
+export function SignIn({ hasPasskey, wasSignedIn, onSignedIn }: Props) {
+  const action = useAction();
+  return (
+    <Doorway title="Sign in">
+      {wasSignedIn && <Notice tone="warn">Your session has ended. What you typed is kept.</Notice>}
+      <Failure message={action.error} />
+      {hasPasskey && (
+        <Button primary disabled={action.busy} onPress={() => action.run(() => signInWithPasskey().then(onSignedIn))}>
+          Sign in with a passkey
+        </Button>
+      )}
+      <p className="text-muted">
+        {hasPasskey ? 'No passkey on this device?' : 'There is no passkey for this address yet.'} Run{' '}
+        <AddPasskeyCommand /> on the host, and open the link that it prints.
+      </p>
+    </Doorway>
+  );
+}

@@ -1,0 +1,39 @@
+import { Fragment } from 'react';
+import { inertBlock, inertLine } from '../../lib/inert.ts';
+
+/** Untrusted text on one line. Its direction cannot reorder the text around it. */
+export function Line({ text, className }: { text: string; className?: string }) {
+  return (
+    <bdi dir="ltr" className={className}>
+      {inertLine(text)}
+    </bdi>
+  );
+}
+
+/** Untrusted text with its line breaks. Long lines wrap, so none of it is off to the side. */
+export function Block({ text, className = '' }: { text: string; className?: string }) {
+  return <div className={`whitespace-pre-wrap ${className}`}>{inertBlock(text)}</div>;
+}
+
+/** A message of the supervisor, with the commands that it quotes in backticks set as code. */
+export function Sentence({ text }: { text: string }) {
+  return inertBlock(text)
+    .split(/`([^`\n]+)`/)
+    .map((part, place) => (
+      // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text are never reordered
+      <Fragment key={place}>{place % 2 === 1 ? <Code>{part}</Code> : part}</Fragment>
+    ));
+}
+
+export function Code({ children }: { children: string }) {
+  return <code className="rounded bg-ink/8 box-decoration-clone px-1 py-px text-[0.9em]">{children}</code>;
+}
+
+export function PageTitle({ text }: { text: string }) {
+  return <title>{`${inertLine(text)} · Workharbor`}</title>;
+}
+
+export const shortSha = (sha: string) => sha.slice(0, 12);
+
+export const counted = (count: number, noun: string) =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,0 +1,41 @@
+import type { IncomingMessage } from 'node:http';
+import type { WebSocket } from 'ws';
+import { LIVE_CLOSE } from '../../lib/api/web-protocol.ts';
+import { askSupervisor } from './forward.ts';
+
+const PING_MS = 30_000;
+
+/**
+ * Copies the supervisor's event stream, heartbeats included, to a WebSocket. It reads the next piece only once the last
+ * has been sent, so a slow browser holds one piece here and the rest stays in the database.
+ */
+export function relayEvents(socketPath: string, browser: IncomingMessage, query: string, socket: WebSocket): void {
+  const upstream = askSupervisor(socketPath, browser, `/api/events${query}`);
+  const interrupt = () => socket.close(LIVE_CLOSE.interrupted);
+  upstream.on('error', interrupt);
+  upstream.on('response', (reply) => {
+    if (reply.statusCode === 401) return socket.close(LIVE_CLOSE.signedOut);
+    if (reply.statusCode !== 200) return interrupt();
+    reply.setEncoding('utf8').on('error', interrupt).on('close', interrupt);
+    reply.on('data', (piece: string) => {
+      reply.pause();
+      socket.send(piece, () => reply.resume());
+    });
+  });
+  upstream.end();
+
+  let answered = true;
+  const pings = setInterval(() => {
+    if (!answered) return socket.terminate();
+    answered = false;
+    socket.ping();
+  }, PING_MS);
+  socket.on('pong', () => {
+    answered = true;
+  });
+  socket.on('error', () => socket.terminate());
+  socket.on('close', () => {
+    clearInterval(pings);
+    upstream.destroy();
+  });
+}

@@ -1,0 +1,71 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { WebSocketServer } from 'ws';
+import { LIVE_PATH, originOfHost, type WebOrigins } from '../../lib/api/web-protocol.ts';
+import { forward } from './forward.ts';
+import { securityHeaders } from './headers.ts';
+import { relayEvents } from './live-relay.ts';
+
+export interface WebServerOptions {
+  origins: WebOrigins;
+  /** The supervisor's web.sock. */
+  socketPath: string;
+  renderPage(request: IncomingMessage, response: ServerResponse): Promise<void>;
+}
+
+/** Serves pages, and passes `/api` and the event stream on to the supervisor, which decides who may do what. */
+export function createWebServer(options: WebServerOptions): Server {
+  const { origins, socketPath } = options;
+  const server = createServer((request, response) => {
+    route(options, request, response).catch(() => response.destroy());
+  });
+
+  // The browser has nothing to say on this socket.
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: 128 });
+  server.on('upgrade', (request, socket, head) => {
+    socket.on('error', () => socket.destroy());
+    const url = urlOf(originOfHost(origins, request.headers.host), request);
+    if (url?.pathname !== LIVE_PATH || request.headers.origin !== url.origin) {
+      socket.end('HTTP/1.1 403 Forbidden\r\nconnection: close\r\ncontent-length: 0\r\n\r\n', () => socket.destroy());
+      return;
+    }
+    sockets.handleUpgrade(request, socket, head, (live) => relayEvents(socketPath, request, url.search, live));
+  });
+  return server;
+}
+
+async function route(options: WebServerOptions, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const { origins, socketPath, renderPage } = options;
+  const origin = originOfHost(origins, request.headers.host);
+  const headers = securityHeaders(origin ?? origins.local);
+  for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
+
+  const url = urlOf(origin ?? origins.local, request);
+  if (!url) return refuse(response, 400, 'This is not a path.');
+  const path = url.pathname + url.search;
+  const isApi = url.pathname.startsWith('/api/');
+  const isRead = request.method === 'GET' || request.method === 'HEAD';
+
+  if (origin === undefined) {
+    // A passkey belongs to a host name, and cannot be used at an IP address.
+    const isLoopbackAddress = request.headers.host === url.host.replace('localhost', '127.0.0.1');
+    if (isLoopbackAddress && isRead && !isApi) return void response.writeHead(307, { location: url.href }).end();
+    const advice = 'Open the address that `whr status` prints, or set `public_url` in config.json.';
+    return refuse(response, 403, `Workharbor is not served under this host name. ${advice}`);
+  }
+  if (isApi) return forward(socketPath, request, path, response);
+  if (!isRead) return refuse(response.setHeader('allow', 'GET, HEAD'), 405, 'Pages can only be read.');
+
+  request.url = path;
+  // Next takes the nonce for its own tags from the request.
+  request.headers['content-security-policy'] = headers['content-security-policy'];
+  await renderPage(request, response);
+}
+
+/** With `..` and its encodings resolved, so that the path that is judged is the path that is used. */
+function urlOf(origin: string | undefined, { url }: IncomingMessage): URL | undefined {
+  return origin !== undefined && url?.startsWith('/') ? new URL(origin + url) : undefined;
+}
+
+function refuse(response: ServerResponse, status: number, message: string): void {
+  response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(`${message}\n`);
+}
