@@ -71,7 +71,12 @@ export const Config = z.strictObject({
   bot_signing_key_file: absolutePath.optional().describe('An SSH ed25519 private key without a passphrase.'),
   commit_author: z
     .strictObject({
-      name: z.string().regex(/^[^<>\p{Cc}]{1,200}$/u, 'must be a name without "<" or ">"'),
+      name: z
+        .string()
+        .regex(
+          /^[^<>\p{Cc}]{1,200}$/u,
+          'must be a name of 1 to 200 characters, without "<", ">" or control characters',
+        ),
       email: z.string().regex(/^[^<>\s\p{Cc}]{1,200}$/u, 'must be an email address'),
     })
     .optional()

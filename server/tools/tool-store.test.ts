@@ -1,0 +1,173 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { dirname, join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { sha256 } from '../secrets/hashing.ts';
+import { openStore, temporaryFolder } from '../store/store.fixture.ts';
+import pins from './pins.json' with { type: 'json' };
+import { ToolStore } from './tool-store.ts';
+
+const PACKAGE = '@maker/tiny-linux';
+const PROGRAM = '#!/bin/sh\necho tiny\n';
+const builds = { [process.arch]: { package: PACKAGE, sha256: sha256(PROGRAM) } };
+
+function put(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+}
+
+function setUp() {
+  const { home, events } = openStore();
+  const packageRoot = temporaryFolder();
+  const folder = join(home.state, 'tools');
+  const tools = new ToolStore({
+    folder,
+    packageRoot,
+    events,
+    pins: { tiny: { version: '1.2.3', binary: 'tiny', builds } },
+  });
+  const audited = () => events.page({ limit: 10 }).map(({ type, actor }) => `${type} by ${actor}`);
+  return { home, tools, packageRoot, audited };
+}
+
+function writePackage(folder, { program = PROGRAM, version = '1.2.3', scripts = {} } = {}) {
+  put(join(folder, 'package.json'), JSON.stringify({ name: PACKAGE, version, scripts }));
+  put(join(folder, 'tiny'), program);
+  return folder;
+}
+
+/** A registry on loopback, named in the .npmrc of a home of the test's own. Without `contents` it has no package. */
+async function startRegistry(contents, npmrc = '') {
+  const home = temporaryFolder();
+  const requests = [];
+  writePackage(join(home, 'package'), contents);
+  const archive = execFileSync('tar', ['-czf', '-', '-C', home, 'package']);
+  const server = createServer(({ url, headers }, response) => {
+    requests.push({ url, agent: headers['user-agent'] });
+    const version = { name: PACKAGE, version: '1.2.3', dist: { tarball: `http://${headers.host}/tiny.tgz` } };
+    if (!contents) response.writeHead(404).end('{}');
+    else if (url.endsWith('.tgz')) response.end(archive);
+    else response.end(JSON.stringify({ name: PACKAGE, versions: { '1.2.3': version } }));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    server.close();
+    vi.unstubAllEnvs();
+  });
+  put(join(home, '.npmrc'), `registry=http://127.0.0.1:${server.address().port}/\n${npmrc}`);
+  for (const name of Object.keys(process.env)) if (/^npm_config_|_proxy$/i.test(name)) vi.stubEnv(name, undefined);
+  vi.stubEnv('HOME', home);
+  vi.stubEnv('npm_config_globalconfig', join(home, 'no-global-settings'));
+  return requests;
+}
+
+test('every pin has a hash for both processors', () => {
+  const pinned = { package: expect.any(String), sha256: expect.stringMatching(/^[0-9a-f]{64}$/) };
+  for (const pin of Object.values(pins)) expect(pin.builds).toEqual({ x64: pinned, arm64: pinned });
+});
+
+describe('Node and the guest', () => {
+  test('are copied once, for every user to read whatever the umask, and an older guest stays', async () => {
+    const umask = process.umask(0o077);
+    onTestFinished(() => void process.umask(umask));
+    const { tools, packageRoot } = setUp();
+    put(join(packageRoot, 'dist/guest.cjs'), 'console.log("one")');
+    const first = await tools.prepareBase();
+    const node = join(tools.folder, first.node);
+    const { ino, nlink } = statSync(node);
+    put(join(packageRoot, 'dist/guest.cjs'), 'console.log("two")');
+    const second = await tools.prepareBase();
+
+    expect(first.node).toMatch(/\/bin\/node$/);
+    expect([second.node, statSync(node).ino, nlink]).toEqual([first.node, ino, 1]);
+    const run = ({ guest }) => execFileSync(node, [join(tools.folder, guest)]).toString();
+    expect([run(first), run(second)]).toEqual(['one\n', 'two\n']);
+    for (const path of ['.', ...readdirSync(tools.folder, { recursive: true })]) {
+      expect(statSync(join(tools.folder, path)).mode & 0o777).toBe(0o755);
+    }
+  });
+
+  test('a package that was not built says so', async () => {
+    await expect(setUp().tools.prepareBase()).rejects.toThrow(/npm run build/);
+  });
+});
+
+describe('from a folder', () => {
+  test.each([
+    ['the platform package', `node_modules/${PACKAGE}`, `node_modules/${PACKAGE}`],
+    ['node_modules', `node_modules/${PACKAGE}`, 'node_modules'],
+    ['the wrapper beside it', `node_modules/${PACKAGE}`, 'node_modules/@maker/tiny'],
+    ['the wrapper around it', `tiny/node_modules/${PACKAGE}`, 'tiny'],
+  ])('%s gives a copy that runs', async (_, place, from) => {
+    const { tools, audited } = setUp();
+    const root = temporaryFolder();
+    const source = writePackage(join(root, place));
+    mkdirSync(join(root, from), { recursive: true });
+    expect(await tools.add('tiny', { from: join(root, from) }, 'cli:me')).toMatchObject({ installed: true });
+    writeFileSync(join(source, 'tiny'), 'changed afterwards');
+    expect(execFileSync(join(tools.folder, tools.installed('tiny'))).toString()).toBe('tiny\n');
+    expect(audited()).toEqual(['tool.added by cli:me']);
+  });
+
+  test('a changed binary, another version and a wrong folder are refused, and leave nothing', async () => {
+    const { tools, home, audited } = setUp();
+    const add = (from) => tools.add('tiny', { from }, 'cli:me');
+    await expect(add(writePackage(temporaryFolder(), { program: 'evil' }))).rejects.toThrow(sha256('evil'));
+    await expect(add(writePackage(temporaryFolder(), { version: '9.0.0' }))).rejects.toThrow(/9\.0\.0.*@1\.2\.3/);
+    await expect(add(temporaryFolder())).rejects.toMatchObject({ code: 'not_found' });
+    await expect(add('relative')).rejects.toMatchObject({ code: 'usage' });
+    expect(readdirSync(tools.folder)).toEqual([]);
+    expect(readdirSync(home.state).filter((name) => name.startsWith('tools'))).toEqual(['tools']);
+    expect(audited()).toEqual(['tool.refused by cli:me']);
+  });
+
+  test('a tool can be removed, and an unknown name reaches no file', async () => {
+    const { tools, audited } = setUp();
+    await tools.add('tiny', { from: writePackage(temporaryFolder()) }, 'cli:me');
+    for (const name of ['..', '', 'constructor']) expect(() => tools.remove(name, 'cli:me')).toThrow(/no agent/);
+    expect(tools.remove('tiny', 'cli:me').installed).toBe(false);
+    expect(tools.list()).toEqual([{ name: 'tiny', version: '1.2.3', sha256: sha256(PROGRAM), installed: false }]);
+    expect(() => tools.remove('tiny', 'cli:me')).toThrow(/not installed/);
+    expect(audited().at(-1)).toBe('tool.removed by cli:me');
+  });
+});
+
+describe("from the user's registry", () => {
+  test("one download serves all who wait, without scripts, our environment or a project's settings", async () => {
+    const { tools, home, audited } = setUp();
+    const marker = join(home.state, 'script-ran');
+    const scripts = { prepack: `touch ${marker}`, prepare: `touch ${marker}`, install: `touch ${marker}` };
+    const requests = await startRegistry({ scripts }, `user-agent=user-\${PRIVATE_VALUE}`);
+    vi.stubEnv('PRIVATE_VALUE', 'leaked');
+    put(join(home.state, 'package.json'), '{"workspaces":["*"]}');
+    put(join(home.state, '.npmrc'), 'user-agent=project');
+
+    const [path, same] = await Promise.all([tools.ensure('tiny'), tools.ensure('tiny')]);
+    expect(same).toBe(path);
+    expect(readFileSync(join(tools.folder, path), 'utf8')).toBe(PROGRAM);
+    expect(readdirSync(dirname(join(tools.folder, path)))).toEqual(['tiny']);
+    expect(audited()).toEqual(['tool.added by supervisor']);
+    expect(new Set(requests.map(({ agent }) => agent))).toEqual(new Set([`user-\${PRIVATE_VALUE}`]));
+    expect(existsSync(marker)).toBe(false);
+
+    writeFileSync(join(tools.folder, path), 'damaged');
+    await tools.add('tiny', {}, 'cli:me');
+    expect(readFileSync(join(tools.folder, path), 'utf8')).toBe(PROGRAM);
+  });
+
+  test('a package with another binary is refused', async () => {
+    const { tools } = setUp();
+    await startRegistry({ program: 'evil' });
+    await expect(tools.ensure('tiny')).rejects.toThrow(/Nothing was installed/);
+    expect(tools.installed('tiny')).toBeUndefined();
+  });
+
+  test('a failed download names the way around it, which then works', async () => {
+    const { tools } = setUp();
+    await startRegistry();
+    await expect(tools.ensure('tiny')).rejects.toThrow(/E404.*whr tools add tiny --from/);
+    expect((await tools.add('tiny', { from: writePackage(temporaryFolder()) }, 'cli:me')).installed).toBe(true);
+  });
+});
