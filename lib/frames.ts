@@ -51,7 +51,10 @@ export async function* readFrameBatches(source: AsyncIterable<Buffer>, maxBytes:
     const frames: Frame[] = [];
     for (needed = HEADER_BYTES; rest.length >= needed; needed = HEADER_BYTES) {
       const length = rest.readUInt32BE(1);
-      if (length > maxBytes) throw new WhrError('too_large', `A frame is over the limit of ${formatBytes(maxBytes)}.`);
+      if (length > maxBytes) {
+        if (frames.length > 0) yield frames;
+        throw new WhrError('too_large', `A frame is over the limit of ${formatBytes(maxBytes)}.`);
+      }
       needed += length;
       if (rest.length < needed) break;
       frames.push({ type: rest.readUInt8(0), payload: rest.subarray(HEADER_BYTES, needed) });

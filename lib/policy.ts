@@ -33,7 +33,7 @@ export function verdictFor(action: string, workflow: string, overrides: Record<s
   if (!isOneOf(ACTIONS, action) || !isWorkflow(workflow)) return 'forbid';
   if (action === 'fast_forward_branch' && workflow !== 'prototype') return 'forbid';
   const { usual, loosest } = TABLE[action];
-  const wanted = overrides[action] ?? usual;
+  const wanted = overrides[action] === undefined ? usual : overrides[action];
   if (!isOneOf(VERDICTS, wanted)) return 'forbid';
   return VERDICTS.indexOf(wanted) > VERDICTS.indexOf(loosest) ? wanted : loosest;
 }

@@ -27,7 +27,9 @@ function parseStrict(text: string): unknown {
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw new NotJsonError('usage', `This is not valid JSON: ${messageOf(error)}.`);
+    // The parser's own message quotes a piece of the text, which redaction would not know for part of a secret.
+    const place = / at position \d+/.exec(messageOf(error))?.[0] ?? '';
+    throw new NotJsonError('usage', `This is not valid JSON${place}. Check its quotes, commas and brackets.`);
   }
   checkTree(value, 1);
   return value;
@@ -53,7 +55,7 @@ function parseJsonc(text: string): unknown {
   const value: unknown = parseWithComments(text, errors, options);
   const [first] = errors;
   if (!first) return value;
-  const lines = text.slice(0, first.offset).split('\n');
+  const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
   const problem = printParseErrorCode(first.error).replace(/(?<=.)[A-Z]/g, ' $&');
   const place = `line ${lines.length}, column ${(lines.at(-1) ?? '').length + 1}`;
   throw new NotJsonError('usage', `This is not valid JSON: ${problem.toLowerCase()} at ${place}.`);

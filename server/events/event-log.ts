@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder';
 import { and, asc, desc, eq, gt, lt, max } from 'drizzle-orm';
 import type { Event, TranscriptData, TranscriptType } from '../../lib/api/events.ts';
 import { formatBytes, LIMITS } from '../../lib/limits.ts';
@@ -104,5 +105,7 @@ function mapStrings(data: object, change: (text: string) => string): object {
 export function cutToLimit(text: string): string {
   const excess = Buffer.byteLength(text) - LIMITS.eventTextBytes;
   if (excess <= 0) return text;
-  return `${Buffer.from(text).subarray(0, LIMITS.eventTextBytes).toString()}\n[${formatBytes(excess)} more not kept]`;
+  // The decoder holds back a character that the cut splits.
+  const kept = new StringDecoder().write(Buffer.from(text).subarray(0, LIMITS.eventTextBytes));
+  return `${kept}\n[${formatBytes(excess)} more not kept]`;
 }

@@ -7,7 +7,7 @@ const BATCH = 200;
 export interface StreamOptions {
   after?: number | undefined;
   task?: string | undefined;
-  /** Asked before each write, so that a revoked token or an ended session stops reading. */
+  /** Asked before each write, so that a revoked token or an ended session stops reading. Throwing means no. */
   stillAllowed(): boolean;
 }
 
@@ -27,6 +27,13 @@ export function streamEvents(log: EventLog, { after, task, stillAllowed }: Strea
         resolve();
       };
     });
+  const isAllowed = () => {
+    try {
+      return stillAllowed();
+    } catch {
+      return false;
+    }
+  };
   const nextBatch = () => log.page({ after: cursor, limit: BATCH }, task);
 
   const body = new ReadableStream<Uint8Array>({
@@ -38,7 +45,7 @@ export function streamEvents(log: EventLog, { after, task, stillAllowed }: Strea
         if (cancelled) return;
         batch = nextBatch();
       }
-      if (!stillAllowed()) {
+      if (!isAllowed()) {
         unsubscribe();
         return controller.close();
       }

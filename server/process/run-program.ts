@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { Readable, type Writable } from 'node:stream';
 import { errnoOf, WhrError } from '../../lib/errors.ts';
 import { formatBytes } from '../../lib/limits.ts';
@@ -55,7 +56,8 @@ export function runProgram(program: string, args: string[], options: ProgramOpti
 
     const stop = (reason?: unknown) => {
       failure ??= reason;
-      child.stdout?.destroy();
+      // A helper that left the group could hold these open for ever.
+      for (const stream of child.stdio) stream?.destroy();
       try {
         if (child.pid) process.kill(-child.pid, 'SIGKILL');
       } catch {
@@ -70,10 +72,7 @@ export function runProgram(program: string, args: string[], options: ProgramOpti
     );
 
     child.on('error', (error) => {
-      const missing = errnoOf(error) === 'ENOENT';
-      failure ??= missing
-        ? new WhrError('unavailable', `${program} is not installed. Install it and try again.`)
-        : error;
+      failure ??= explainNoStart(error, program, options.cwd ?? '/');
     });
     child.stdout?.on('data', (chunk: Buffer) => {
       if (!output) chunks.push(chunk.subarray(0, Math.max(0, maxOutputBytes - bytes)));
@@ -101,4 +100,11 @@ export function runProgram(program: string, args: string[], options: ProgramOpti
       else resolve({ code, stdout: Buffer.concat(chunks), stderr, truncated: bytes > maxOutputBytes });
     });
   });
+}
+
+/** A missing program gives EACCES where PATH has a closed folder, and a missing working folder gives ENOENT too. */
+function explainNoStart(error: Error, program: string, cwd: string): Error {
+  if (errnoOf(error) !== 'ENOENT' && errnoOf(error) !== 'EACCES') return error;
+  if (!existsSync(cwd)) return new WhrError('error', `${program} cannot start: the folder ${cwd} does not exist.`);
+  return new WhrError('unavailable', `${program} is not installed, or not for this user. Install it and try again.`);
 }

@@ -5,6 +5,8 @@ export const REDACTED = '[redacted]';
 /** Anything shorter would match ordinary text. */
 export const MIN_SECRET_LENGTH = 8;
 
+const LINE_BREAK = /[\r\n]|\\[rn]/g;
+
 export interface FoundSecret {
   kind: string;
   value: string;
@@ -27,6 +29,8 @@ export class Redactor {
     if (text.length < MIN_SECRET_LENGTH) return text;
     let redacted = text;
     for (const spelling of this.#spellings) redacted = redacted.replaceAll(spelling, REDACTED);
+    for (const spelling of this.#spelledAcrossLines(redacted))
+      redacted = blankOut(redacted, spansOf(redacted, spelling));
     for (const { pattern } of SECRET_FORMATS) redacted = redacted.replace(pattern, REDACTED);
     return redacted;
   }
@@ -41,12 +45,45 @@ export class Redactor {
 
   /** What `text` would take out. */
   find(text: string): FoundSecret[] {
-    const known = this.#spellings.filter((value) => text.includes(value));
+    const wrapped = this.#spelledAcrossLines(text).flatMap((spelling) =>
+      spansOf(text, spelling).map(([start, end]) => text.slice(start, end)),
+    );
+    const known = [...new Set([...this.#spellings.filter((value) => text.includes(value)), ...wrapped])];
     return [
       ...known.map((value) => ({ kind: "one of the supervisor's secrets", value })),
       ...SECRET_FORMATS.flatMap(({ kind, pattern }) => (text.match(pattern) ?? []).map((value) => ({ kind, value }))),
     ];
   }
+
+  /** The `base64` command, for one, wraps what it prints. */
+  #spelledAcrossLines(text: string): string[] {
+    const joined = this.#spellings.length > 0 ? text.replace(LINE_BREAK, '') : text;
+    return joined.length === text.length ? [] : this.#spellings.filter((spelling) => joined.includes(spelling));
+  }
+}
+
+type Span = [start: number, end: number];
+
+/** Where `text` has `spelling`, with or without line breaks in it. */
+function spansOf(text: string, spelling: string): Span[] {
+  const joined = text.replace(LINE_BREAK, '');
+  const breaks = text.matchAll(LINE_BREAK);
+  let next = breaks.next();
+  let skipped = 0;
+  const placeInText = (index: number) => {
+    for (; !next.done && next.value.index <= index + skipped; next = breaks.next()) skipped += next.value[0].length;
+    return index + skipped;
+  };
+  const spans: Span[] = [];
+  for (let at = joined.indexOf(spelling); at >= 0; at = joined.indexOf(spelling, at + spelling.length)) {
+    spans.push([placeInText(at), placeInText(at + spelling.length - 1) + 1]);
+  }
+  return spans;
+}
+
+function blankOut(text: string, spans: Span[]): string {
+  const before = spans.map(([start], index) => text.slice(spans[index - 1]?.[1] ?? 0, start));
+  return [...before, text.slice(spans.at(-1)?.[1] ?? 0)].join(REDACTED);
 }
 
 function spellingsOf(secret: string): string[] {
@@ -61,6 +98,7 @@ function spellingsOf(secret: string): string[] {
     secret,
     JSON.stringify(secret).slice(1, -1),
     encodeURIComponent(bytes.toString()),
+    new URLSearchParams({ s: secret }).toString().slice('s='.length),
     bytes.toString('base64'),
     ...base64,
     ...base64.map((digits) => digits.replaceAll('+', '-').replaceAll('/', '_')),

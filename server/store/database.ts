@@ -42,7 +42,7 @@ export class Store {
       this.#afterCommit.length = mark;
       throw error;
     }
-    if (!this.sqlite.inTransaction) for (const effect of this.#afterCommit.splice(0)) effect();
+    if (!this.sqlite.inTransaction) runAll(this.#afterCommit.splice(0));
     return result;
   }
 
@@ -63,4 +63,17 @@ export class Store {
   close(): void {
     this.sqlite.close();
   }
+}
+
+/** The commit stands whatever an effect does, so each gets its turn before the first failure is thrown. */
+function runAll(effects: (() => void)[]): void {
+  const failures: unknown[] = [];
+  for (const effect of effects) {
+    try {
+      effect();
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
 }
