@@ -1,4 +1,5 @@
 import { type ClientRequest, type IncomingMessage, request } from 'node:http';
+import { connect } from 'node:net';
 import { type CallOptions, toRequest } from '../lib/api/request.ts';
 import type { OutputOf, V1Routes } from '../lib/api/routes.ts';
 import { errnoOf, fromErrorBody, isWhrError, messageOf, WhrError } from '../lib/errors.ts';
@@ -42,7 +43,8 @@ export interface Exchange {
 export function openExchange(method: string, path: string, contentType: string, signal?: AbortSignal): Exchange {
   const home = findHome();
   const headers = { authorization: `Bearer ${readToken(home)}`, 'content-type': contentType };
-  const outgoing = request({ socketPath: home.apiSocket, method, path, headers, signal });
+  // With `socketPath`, Node's agent would spend milliseconds of every command on naming a TLS server.
+  const outgoing = request({ createConnection: () => connect(home.apiSocket), method, path, headers, signal });
   const answered = new Promise<IncomingMessage>((resolve, reject) => {
     outgoing.on('response', resolve).on('error', (error) => reject(explainSocketError(error, home)));
   });

@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 import { errnoOf } from '../lib/errors.ts';
 import { printError, setJson } from './output.ts';
-import { runProgram } from './program.ts';
 
 const args = process.argv.slice(2);
 const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
@@ -17,6 +16,14 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 process.on('uncaughtException', (error) => process.exit(printError(error)));
 
-runProgram(args).catch((error: unknown) => {
+async function main(): Promise<void> {
+  // Scripts run this form in loops, and it has no options, so it does not wait for the parser to load.
+  if (args[0] === 'exec' && args[1] === '--' && args.length > 2) {
+    return (await import('./execute.ts')).execute({ argv: args.slice(2) });
+  }
+  return (await import('./program.ts')).runProgram(args);
+}
+
+main().catch((error: unknown) => {
   process.exitCode = printError(error);
 });

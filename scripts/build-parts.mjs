@@ -1,16 +1,31 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ROOT, report, runStep, ScriptError } from './project.mjs';
 
 const STAMPS = join(ROOT, '.cache/build');
 const SHARED_INPUTS = ['lib', 'package.json', 'package-lock.json', 'tsconfig.json', 'scripts/build-parts.mjs'];
 const TEST_FILE = /\.(test|fixture|contract)\.tsx?$/;
-const CLI_CHUNKS = 'dist/cli';
+
+/** An import of one of Node's modules is hoisted and always paid for. This defers each to the code that needs it. */
+const LAZY_BUILTINS = {
+  name: 'lazy-builtins',
+  setup(build) {
+    build.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: 'builtin' }));
+    build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}');`,
+    }));
+  },
+};
 
 /** Each part's own inputs, the file that shows it was built, and how to build it. */
 const PARTS = {
-  cli: { inputs: ['cli'], output: 'dist/cli.js', build: buildCli },
+  // One file, commander included, starts faster than chunks. What a command does not import is still never evaluated.
+  cli: {
+    inputs: ['cli'],
+    output: 'dist/cli.js',
+    build: (outfile) => bundle({ entryPoints: ['cli/main.ts'], outfile, format: 'esm', plugins: [LAZY_BUILTINS] }),
+  },
   supervisor: {
     inputs: ['server'],
     output: 'dist/supervisor.js',
@@ -79,19 +94,6 @@ async function bundle(options) {
     writeFileSync(draft, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
     renameSync(draft, path);
   }
-  return outputFiles.map(({ path }) => relative(ROOT, path));
-}
-
-async function buildCli() {
-  const written = await bundle({
-    entryPoints: { cli: 'cli/main.ts' },
-    outdir: 'dist',
-    chunkNames: 'cli/[name]-[hash]',
-    format: 'esm',
-    splitting: true,
-    packages: 'external',
-  });
-  for (const file of listFiles(CLI_CHUNKS)) if (!written.includes(file)) rmSync(join(ROOT, file));
 }
 
 function buildNext() {

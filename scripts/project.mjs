@@ -1,5 +1,7 @@
 // What the scripts share. They run before `npm ci`, so they import only Node's own modules.
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -19,6 +21,14 @@ export function runStep(command, { advice = 'See its output above.', ...options 
   if (status === 0) return;
   const cause = error ? `could not be started (${error.code})` : `failed (${signal ?? `exit code ${status}`})`;
   throw new ScriptError(`\`${command.join(' ')}\` ${cause}. ${advice}`);
+}
+
+/** Runs a Node program in this one's place: it gets the terminal and the signals, and its exit code is returned. */
+export async function handOver(file, args) {
+  const child = spawn(process.execPath, [file, ...args], { cwd: ROOT, stdio: 'inherit' });
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => child.kill(signal));
+  const [code, signal] = await once(child, 'exit');
+  return code ?? 128 + constants.signals[signal];
 }
 
 /** Runs a script's body, whose result is the exit code. A `ScriptError` is printed without a stack trace. */

@@ -9,8 +9,8 @@ import { isJson, note, print, printError } from '../output.ts';
 import { commandList } from '../views/table.ts';
 import { bold, count, green } from '../views/text.ts';
 
-/** This file is built into dist/cli/. */
-const PACKAGE_ROOT = new URL('../../', import.meta.url);
+/** This file is built into dist/cli.js. */
+const PACKAGE_ROOT = new URL('../', import.meta.url);
 
 export function register(program: Command): void {
   program

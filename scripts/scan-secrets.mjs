@@ -1,0 +1,58 @@
+// Scans the git repository in the current folder for secrets: its files as they are, and each commit that led to them.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { copyFileSync, lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { ROOT, report, runScript, ScriptError } from './project.mjs';
+
+function git(...args) {
+  try {
+    return execFileSync('git', args, { encoding: 'utf8', maxBuffer: 2 ** 30, stdio: ['ignore', 'pipe', 'inherit'] });
+  } catch {
+    throw new ScriptError(`\`git ${args[0]}\` failed. Run the scan in a git clone.`);
+  }
+}
+
+function place(path) {
+  mkdirSync(dirname(path), { recursive: true });
+  return path;
+}
+
+/** One file per commit, so that a finding names it. Without the patch's signs, a key of several lines is recognised. */
+function writeHistory(folder) {
+  const log = git('log', '--patch', '--diff-merges=remerge', '--no-ext-diff', '--no-textconv', '--format=%x00%H%n%B');
+  const commits = log.split(/^\0(?=[0-9a-f]{40})/m).slice(1);
+  for (const commit of commits) {
+    writeFileSync(
+      place(join(folder, `${commit.slice(0, 12)}.patch`)),
+      commit.replace(/^(@@[^\0]*)/m, (hunks) => hunks.replace(/^[+ -]/gm, '')),
+    );
+  }
+  return commits.length;
+}
+
+function copyTree(folder) {
+  const listed = git('ls-files', '-z', '--cached', '--others', '--exclude-standard').split('\0');
+  const files = listed.filter((file) => file && lstatSync(file, { throwIfNoEntry: false })?.isFile());
+  for (const file of files) copyFileSync(file, place(join(folder, file)));
+  return files.length;
+}
+
+await runScript(() => {
+  const scratch = mkdtempSync(join(tmpdir(), 'whr-scan-'));
+  try {
+    const scanned = `${copyTree(join(scratch, 'tree'))} files and ${writeHistory(join(scratch, 'history'))} commits`;
+    const secretlint = join(ROOT, 'node_modules/secretlint/bin/secretlint.js');
+    const args = [secretlint, '--secretlintrc', join(ROOT, '.secretlintrc.json'), '**/*'];
+    const { status } = spawnSync(process.execPath, args, {
+      cwd: scratch,
+      stdio: ['ignore', 'inherit', 'inherit'],
+    });
+    if (status === 1)
+      throw new ScriptError('A secret was found. Revoke it, then take it out of the files and the history.');
+    if (status !== 0) throw new ScriptError('The secret scan did not finish. See its output above.');
+    report(`No secret in ${scanned}.`);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+});

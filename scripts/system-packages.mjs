@@ -1,0 +1,107 @@
+import { spawnSync } from 'node:child_process';
+import { accessSync, constants, existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { report, runStep, ScriptError } from './project.mjs';
+
+const everywhere = (name) => ({ apt: name, dnf: name, pacman: name });
+const SSH_CLIENT = { apt: 'openssh-client', dnf: 'openssh-clients', pacman: 'openssh' };
+
+/** Each program's package under each package manager. `also` lists other programs that serve as well. */
+const PROGRAMS = {
+  bwrap: everywhere('bubblewrap'),
+  git: { apt: 'git ca-certificates', dnf: 'git', pacman: 'git' },
+  ssh: SSH_CLIENT,
+  'ssh-keygen': SSH_CLIENT,
+  prlimit: everywhere('util-linux'),
+  setpriv: everywhere('util-linux'),
+  tar: everywhere('tar'),
+  python3: { apt: 'python3', dnf: 'python3', pacman: 'python' },
+  make: everywhere('make'),
+  'g++': { apt: 'g++', dnf: 'gcc-c++', pacman: 'gcc' },
+  chromium: { ...everywhere('chromium'), also: ['chromium-browser', 'google-chrome', 'google-chrome-stable'] },
+  sshd: { apt: 'openssh-server', dnf: 'openssh-server', pacman: 'openssh' },
+  openssl: everywhere('openssl'),
+  curl: everywhere('curl'),
+  script: { apt: 'bsdutils', dnf: '/usr/bin/script', pacman: 'util-linux' },
+  socat: everywhere('socat'),
+  rg: everywhere('ripgrep'),
+};
+
+const TO_SERVE = ['bwrap', 'git', 'ssh', 'ssh-keygen', 'prlimit', 'setpriv', 'tar'];
+
+export const NEEDED = {
+  start: TO_SERVE,
+  test: [...TO_SERVE, 'chromium', 'sshd', 'openssl', 'curl', 'script'],
+  bench: [...TO_SERVE, 'socat', 'rg'],
+  compile: ['python3', 'make', 'g++'],
+};
+
+const MANAGERS = {
+  apt: {
+    program: 'apt-get',
+    refresh: ['update'],
+    install: ['install', '-y', '--no-install-recommends'],
+    unattended: ['-qq', '-o', 'DPkg::Lock::Timeout=120'],
+  },
+  dnf: { program: 'dnf', install: ['install', '-y'], unattended: ['-q'] },
+  pacman: { program: 'pacman', install: ['-S', '--needed'], unattended: ['--noconfirm'] },
+};
+
+export const pathFolders = () => (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+
+export function isPermitted(path, mode) {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function findProgram(name) {
+  // An ordinary user's PATH often lacks the folder that holds sshd.
+  const folders = name === 'sshd' ? [...pathFolders(), '/usr/sbin'] : pathFolders();
+  return folders.map((folder) => join(folder, name)).find((path) => isPermitted(path, constants.X_OK));
+}
+
+export function missingPrograms(names) {
+  return names.filter((name) => ![name, ...(PROGRAMS[name].also ?? [])].some(findProgram));
+}
+
+/** Installs those of the programs that are missing, where that needs no password. Otherwise it gives the line to run. */
+export function ensurePrograms(names) {
+  const missing = missingPrograms(names);
+  if (missing.length === 0) return;
+  const problem = `These programs are missing: ${missing.join(', ')}.`;
+  const kind = Object.keys(MANAGERS).find((candidate) => findProgram(MANAGERS[candidate].program));
+  if (!kind) throw new ScriptError(`${problem} Install them with your package manager, then try again.`);
+
+  const { program, refresh, install, unattended } = MANAGERS[kind];
+  const packages = [...new Set(missing.flatMap((name) => PROGRAMS[name][kind].split(' ')))];
+  const isRoot = process.getuid() === 0;
+  const line = [refresh, [...install, ...packages]]
+    .filter(Boolean)
+    .map((args) => [...(isRoot ? [] : ['sudo']), program, ...args].join(' '))
+    .join(' && ');
+  const advice = `Run this line, then try again:\n\n  ${line}\n`;
+  if (!isRoot && spawnSync('sudo', ['-n', 'true'], { stdio: 'ignore' }).status !== 0) {
+    throw new ScriptError(`${problem} ${advice}`);
+  }
+
+  report(`Installing ${packages.join(', ')}`);
+  const asRoot = [...(isRoot ? [] : ['sudo', '-n']), 'env', 'DEBIAN_FRONTEND=noninteractive'];
+  // One unreachable source fails the refresh, although the others may have all that is needed.
+  if (refresh) tryStep([...asRoot, program, ...unattended, ...refresh]);
+  runStep([...asRoot, program, ...unattended, ...install, ...packages], { advice });
+  if (kind === 'apt' && missing.includes('sshd') && existsSync('/run/systemd/system')) {
+    report('Turning off the SSH service that its package started: the tests run their own, on loopback');
+    for (const unit of ['ssh.socket', 'ssh.service']) tryStep([...asRoot, 'systemctl', 'disable', '--now', unit]);
+  }
+
+  const still = missingPrograms(missing);
+  if (still.length > 0) throw new ScriptError(`${still.join(', ')} cannot be found after installing. Check your PATH.`);
+}
+
+function tryStep([program, ...args]) {
+  spawnSync(program, args, { stdio: ['ignore', 2, 2] });
+}
