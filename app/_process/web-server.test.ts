@@ -1,0 +1,177 @@
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { WebSocket } from 'ws';
+import { CSRF_HEADER, LIVE_CLOSE } from '../../lib/api/web-protocol.ts';
+import { createWebServer } from './web-server.ts';
+
+const LOCAL = 'http://localhost:7420';
+const PUBLIC = 'https://mini.example.test';
+
+/** The web server in front of a listener that records what reaches web.sock. A page is the CSP that it was given. */
+async function serve(answer = (_, response) => response.end('{}')) {
+  const folder = mkdtempSync(join(tmpdir(), 'whr-'));
+  const socketPath = join(folder, 'web.sock');
+  const forwarded = [];
+  const supervisor = createServer(async (incoming, response) => {
+    forwarded.push({ url: incoming.url, headers: incoming.headers, body: await text(incoming) });
+    answer(incoming, response);
+  }).listen(socketPath);
+  const renderPage = async (incoming, response) => void response.end(incoming.headers['content-security-policy']);
+  const web = createWebServer({ origins: { local: LOCAL, public: PUBLIC }, socketPath, renderPage });
+  await Promise.all([once(supervisor, 'listening'), once(web.listen(0, '127.0.0.1'), 'listening')]);
+  const { port } = web.address();
+
+  const stop = (server) => server.close().closeAllConnections();
+  onTestFinished(() => {
+    [web, supervisor].forEach(stop);
+    rmSync(folder, { recursive: true, force: true });
+  });
+
+  async function ask(path, { method = 'GET', body, ...headers } = {}) {
+    const options = { host: '127.0.0.1', port, path, method, headers: { host: 'localhost:7420', ...headers } };
+    const [reply] = await once(request(options).end(body), 'response');
+    return { status: reply.statusCode, headers: reply.headers, body: await text(reply) };
+  }
+  function connect(path, headers = { origin: LOCAL }) {
+    const socket = new WebSocket(`ws://127.0.0.1:${port}${path}`, { headers: { host: 'localhost:7420', ...headers } });
+    onTestFinished(() => socket.terminate());
+    return socket;
+  }
+  return { ask, connect, forwarded, stopSupervisor: () => stop(supervisor) };
+}
+
+describe('pages', () => {
+  test.each(['evil.test', 'localhost', 'localhost:7421', '127.0.0.1:7421'])('the Host %s is refused', async (host) => {
+    const { ask, forwarded } = await serve();
+    for (const path of ['/', '/api/status']) {
+      expect((await ask(path, { host, 'x-forwarded-host': 'localhost:7420' })).status).toBe(403);
+    }
+    expect(forwarded).toEqual([]);
+  });
+
+  test.each(['/tasks/1?a=b', '//evil.test/'])('%s at 127.0.0.1 is sent to localhost', async (path) => {
+    const { ask } = await serve();
+    const { status, headers } = await ask(path, { host: '127.0.0.1:7420' });
+    expect([status, headers.location]).toEqual([307, LOCAL + path]);
+  });
+
+  test('each page is rendered with the fresh nonce that its reply allows, whatever the request says', async () => {
+    const { ask } = await serve();
+    const first = await ask('/', { 'content-security-policy': "script-src 'nonce-chosen'" });
+    expect(first.body).toBe(first.headers['content-security-policy']);
+    expect(first.body).toMatch(/script-src 'self' 'nonce-.{24}' 'strict-dynamic';.*frame-ancestors 'none'/);
+    expect(first.body).not.toMatch(/unsafe/);
+    expect((await ask('/')).body).not.toBe(first.body);
+  });
+
+  test('no write reaches Next', async () => {
+    const { ask } = await serve();
+    expect((await ask('/', { method: 'POST', origin: LOCAL })).status).toBe(405);
+  });
+});
+
+describe('/api', () => {
+  test("is forwarded with the browser's credentials and no other headers", async () => {
+    const { ask, forwarded } = await serve((_, response) => response.writeHead(409, { 'set-cookie': 'a=b' }).end('no'));
+    const kept = { host: 'mini.example.test', origin: PUBLIC, cookie: 'c=d', [CSRF_HEADER]: 'token' };
+    const dropped = { authorization: 'Bearer token', 'x-forwarded-proto': 'https', 'tailscale-user-login': 'me' };
+    const reply = await ask('/api/tasks?limit=1', { method: 'POST', body: '{}', ...kept, ...dropped });
+
+    const headers = { ...kept, 'content-length': '2', connection: 'close' };
+    expect(forwarded).toEqual([{ url: '/api/tasks?limit=1', body: '{}', headers }]);
+    expect(reply).toMatchObject({ status: 409, body: 'no', headers: { 'set-cookie': ['a=b'] } });
+  });
+
+  test.each([
+    '/v1/status',
+    '/api/../v1/status',
+    '/api/%2e%2E/v1/status',
+    '/api/..\\v1',
+    '/apis',
+    '//x.test/api/status',
+  ])('%s is not forwarded', async (path) => {
+    const { ask, forwarded } = await serve();
+    await ask(path);
+    expect(forwarded).toEqual([]);
+  });
+
+  test('says how to start a stopped supervisor', async () => {
+    const { ask, stopSupervisor } = await serve();
+    stopSupervisor();
+    const { status, body } = await ask('/api/status');
+    expect([status, JSON.parse(body).error.message]).toEqual([503, expect.stringContaining('`whr serve`')]);
+  });
+});
+
+describe('the live socket', () => {
+  test("relays events from the browser's cursor with its cookie, and keeps a split character whole", async () => {
+    const line = Buffer.from('{"text":"é"}\n');
+    let stream;
+    const { connect, forwarded } = await serve((_, response) => {
+      stream = response;
+      response.write(line.subarray(0, 10));
+    });
+    const socket = connect('/live?after=7', { origin: LOCAL, cookie: 'c=d' });
+    const [first] = await once(socket, 'message');
+    stream.write(line.subarray(10));
+    const [second] = await once(socket, 'message');
+
+    expect(`${first}${second}`).toBe(line.toString());
+    expect(forwarded).toMatchObject([{ url: '/api/events?after=7', headers: { cookie: 'c=d', origin: LOCAL } }]);
+    socket.close();
+    await once(stream, 'close');
+  });
+
+  test.each([
+    ['/live', {}],
+    ['/live', { origin: 'http://localhost:7421' }],
+    ['/live', { origin: PUBLIC }],
+    ['/live', { origin: 'http://evil.test', host: 'evil.test' }],
+    ['/api/events', { origin: LOCAL }],
+  ])('is refused at %s with %o', async (path, headers) => {
+    const { connect } = await serve();
+    const [error] = await once(connect(path, headers), 'error');
+    expect(error.message).toContain('403');
+  });
+
+  test.each([
+    [401, LIVE_CLOSE.signedOut],
+    [400, LIVE_CLOSE.interrupted],
+    [200, LIVE_CLOSE.interrupted],
+  ])('a stream that ends with the status %i closes it with %i', async (status, code) => {
+    const { connect } = await serve((_, response) => response.writeHead(status).end('\n'));
+    expect((await once(connect('/live'), 'close'))[0]).toBe(code);
+  });
+
+  test('stops reading from the supervisor while the browser does not read', async () => {
+    const piece = Buffer.alloc(1 << 16, '\n');
+    const total = 2048;
+    let written = 0;
+    const { connect, ask } = await serve(async ({ url }, response) => {
+      if (url === '/api/status') return response.end();
+      for (; written < total; written++) if (!response.write(piece)) await once(response, 'drain');
+      response.end();
+    });
+    const socket = connect('/live');
+    await once(socket, 'open');
+    socket.pause();
+    for (let seen = -1; seen !== written; ) {
+      seen = written;
+      for (let turn = 0; turn < 20; turn++) await ask('/api/status');
+    }
+    expect(written).toBeLessThan(total);
+
+    let received = 0;
+    socket.on('message', (data) => {
+      received += data.length;
+    });
+    socket.resume();
+    await once(socket, 'close');
+    expect(received).toBe(total * piece.length);
+  });
+});
