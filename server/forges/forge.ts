@@ -1,0 +1,25 @@
+import type { ApprovedPush } from '../publish/guard.ts';
+
+export interface ForgeAccess {
+  defaultBranch: string;
+  /** Why a push would be refused, with the fix. Null if a trial found nothing against one. */
+  writeProblem: string | null;
+}
+
+/**
+ * Where a repository lives. It has no way to merge, tag, release, delete or force. Each failure is a WhrError that names
+ * the next step.
+ */
+export interface Forge {
+  /** Asks the forge each time. */
+  defaultBranch(signal: AbortSignal): Promise<string>;
+
+  /** Brings the branch into the repository's mirror and returns its tip. */
+  fetchBranch(branch: string, signal: AbortSignal): Promise<string>;
+
+  /** Throws unless the default branch can be fetched. Changes nothing on the forge. */
+  checkAccess(signal: AbortSignal): Promise<ForgeAccess>;
+
+  /** Fast-forwards or creates every branch that the push names, or none of them. Repeating it changes nothing. */
+  push(approved: ApprovedPush, signal: AbortSignal): Promise<void>;
+}

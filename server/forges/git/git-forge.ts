@@ -1,0 +1,120 @@
+import { isWhrError, WhrError } from '../../../lib/errors.ts';
+import { inertLine } from '../../../lib/inert.ts';
+import type { Mirror } from '../../git/mirror.ts';
+import { branchRef, objectId } from '../../git/names.ts';
+import { type GitOptions, lastWords, runGit } from '../../git/run-git.ts';
+import type { ProgramResult } from '../../process/run-program.ts';
+import type { ApprovedPush } from '../../publish/guard.ts';
+import type { Redactor } from '../../secrets/redactor.ts';
+import { newId } from '../../store/ids.ts';
+import type { Forge, ForgeAccess } from '../forge.ts';
+import { explainFailure, usesSha256 } from './explain-failure.ts';
+import { type Connection, isWritableFolder, transportOptions } from './transport.ts';
+
+const QUESTION_TIMEOUT_MS = 45_000;
+const PUSH_TIMEOUT_MS = 15 * 60_000;
+const PUSH = ['push', '--porcelain', '--no-verify', '--no-follow-tags', '--recurse-submodules=no'];
+
+/** Any git remote: a path, https or ssh. */
+export class GitForge implements Forge {
+  readonly #connection: Connection;
+  readonly #url: string;
+  readonly #mirror: Mirror;
+  readonly #redactor: Redactor;
+
+  constructor(connection: Connection, mirror: Mirror, redactor: Redactor) {
+    this.#connection = connection;
+    this.#url = connection.remote.url;
+    this.#mirror = mirror;
+    this.#redactor = redactor;
+  }
+
+  async defaultBranch(signal: AbortSignal): Promise<string> {
+    const listing = await this.#list(['--symref', '--', this.#url, 'HEAD'], signal);
+    const tip = /^(\w+)\tHEAD$/m.exec(listing)?.[1];
+    const branch = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1];
+    if (tip?.length === 64) throw usesSha256(this.#url);
+    if (tip && branch && branchRef(branch)) return branch;
+    if (tip) {
+      const fix = 'Check out a branch there, or set its default branch.';
+      throw new WhrError('conflict', `${this.#url} has a detached HEAD, so it names no default branch. ${fix}`);
+    }
+    const other = /\trefs\/heads\/(.{1,200})/.exec(await this.#list(['--heads', '--', this.#url], signal))?.[1];
+    if (!other) throw new WhrError('conflict', `${this.#url} is empty. Push a first commit to it and try again.`);
+    throw new WhrError(
+      'conflict',
+      `The default branch of ${this.#url} does not exist. Set it on the forge, or run there: ` +
+        `git symbolic-ref HEAD refs/heads/${inertLine(other)}`,
+    );
+  }
+
+  async fetchBranch(branch: string, signal: AbortSignal): Promise<string> {
+    const result = await this.#contact(signal, (options) => this.#mirror.fetch(this.#url, branch, options));
+    // Git reports this with a warning, and leaves the ref where it was.
+    if (result.stderr.includes('shallow roots are not allowed')) {
+      const fix = 'Run `git fetch --unshallow` there, or add the repository that it was cloned from.';
+      throw new WhrError('conflict', `${this.#url} is a shallow clone, which lacks part of its history. ${fix}`);
+    }
+    if (result.code === 0 && result.tip) return result.tip;
+    if (/couldn't find remote ref/i.test(result.stderr)) {
+      const fix = "Create it there, or change the repository's integration_branch.";
+      throw new WhrError('not_found', `${this.#url} has no branch ${inertLine(branch)}. ${fix}`);
+    }
+    throw await this.#explain(result);
+  }
+
+  async checkAccess(signal: AbortSignal): Promise<ForgeAccess> {
+    const defaultBranch = await this.defaultBranch(signal);
+    const tip = await this.fetchBranch(defaultBranch, signal);
+    if (this.#connection.remote.protocol === 'file' && !isWritableFolder(this.#url)) {
+      return { defaultBranch, writeProblem: `${this.#url} is read-only. Check its permissions.` };
+    }
+    const args = [...PUSH, '--dry-run', '--', this.#url, `${tip}:${branchRef(`agent/trial-${newId()}`)}`];
+    const trial = await this.#run(args, QUESTION_TIMEOUT_MS, signal);
+    return { defaultBranch, writeProblem: trial.code === 0 ? null : (await this.#explain(trial)).message };
+  }
+
+  async push({ sha, branch, fastForward }: ApprovedPush, signal: AbortSignal): Promise<void> {
+    const branches = fastForward === null ? [branch] : [branch, fastForward];
+    const refspecs = branches.map((name) => `${objectId(sha)}:${branchRef(name)}`);
+    const atomic = branches.length > 1 ? ['--atomic'] : [];
+    const result = await this.#run([...PUSH, ...atomic, '--', this.#url, ...refspecs], PUSH_TIMEOUT_MS, signal);
+    if (result.code === 0) return;
+
+    const report = result.stdout.toString();
+    const refusals = Array.from(report.matchAll(/^!\t\w+:refs\/heads\/(.+)\t(.+)$/gm), ([, to, why]) => `${to} ${why}`);
+    if (refusals.length === 0) throw await this.#explain(result);
+    const remarks = result.stderr.split('\n').filter((line) => line.startsWith('remote:'));
+    const words = lastWords(this.#redactor.text([...remarks, ...refusals].join('\n')));
+    const fix = /\[rejected\] \((fetch first|non-fast-forward)\)/.test(report)
+      ? 'Someone else has pushed there, and nothing is ever forced. Move their commits to another branch, then retry.'
+      : 'Settle that on the forge, then retry.';
+    throw new WhrError('conflict', `${this.#url} refused the push: ${words}. ${fix}`);
+  }
+
+  async #list(args: string[], signal: AbortSignal): Promise<string> {
+    const result = await this.#run(['ls-remote', ...args], QUESTION_TIMEOUT_MS, signal);
+    if (result.code !== 0) throw await this.#explain(result);
+    return result.stdout.toString();
+  }
+
+  #run(args: string[], timeoutMs: number, signal: AbortSignal): Promise<ProgramResult> {
+    return this.#contact(signal, (options) => runGit(this.#mirror.dir, args, { ...options, timeoutMs }));
+  }
+
+  async #contact<T>(signal: AbortSignal, call: (options: GitOptions) => Promise<T>): Promise<T> {
+    try {
+      return await call({ ...(await transportOptions(this.#connection)), signal });
+    } catch (error) {
+      if (signal.aborted || !isWhrError(error) || error.code !== 'timeout') throw error;
+      throw new WhrError(
+        'timeout',
+        `${this.#url} is too slow or silent: ${error.message} Check the network and retry.`,
+      );
+    }
+  }
+
+  #explain({ stderr }: ProgramResult): Promise<WhrError> {
+    return explainFailure(this.#connection, this.#redactor.text(stderr));
+  }
+}

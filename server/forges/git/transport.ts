@@ -1,0 +1,95 @@
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { errnoOf, WhrError } from '../../../lib/errors.ts';
+import type { GitOptions } from '../../git/run-git.ts';
+import type { DeployKey } from './deploy-key.ts';
+import type { Remote } from './remote.ts';
+
+export interface Connection {
+  remote: Remote;
+  /** Asked at each use, over https. */
+  token(): string | undefined;
+  deployKey: DeployKey;
+  caFile: string | undefined;
+}
+
+export const KNOWN_HOSTS = 'known_hosts';
+
+const CREDENTIAL_HELPER = '!answer() { test "$1" = get && cat <&3; }; answer';
+
+const SSH_SETTINGS = [
+  'BatchMode=yes',
+  'IdentitiesOnly=yes',
+  'IdentityAgent=none',
+  'ForwardAgent=no',
+  'PreferredAuthentications=publickey',
+  'StrictHostKeyChecking=accept-new',
+  `UserKnownHostsFile=${KNOWN_HOSTS}`,
+  'GlobalKnownHostsFile=/dev/null',
+  'ConnectTimeout=20',
+  'ServerAliveInterval=20',
+  'LogLevel=ERROR',
+];
+
+/** What one git process needs in order to reach this remote, and no other. */
+export async function transportOptions({ remote, token, deployKey, caFile }: Connection): Promise<GitOptions> {
+  switch (remote.protocol) {
+    case 'file':
+      checkFolder(remote.url);
+      return { protocol: 'file' };
+    case 'ssh': {
+      await deployKey.prepare();
+      const command = `ssh -F /dev/null -i ${deployKey.name} ${SSH_SETTINGS.map((item) => `-o ${item}`).join(' ')}`;
+      // Its files go by relative names, because both the shell and ssh would expand parts of a path.
+      return { protocol: 'ssh', cwd: deployKey.folder, env: { GIT_SSH_COMMAND: command, GIT_SSH_VARIANT: 'ssh' } };
+    }
+    default: {
+      if (caFile && !allows(caFile, constants.R_OK)) {
+        throw new WhrError('not_found', `The CA file ${caFile} cannot be read. Check ca_file.`);
+      }
+      const password = token();
+      const config = {
+        'http.lowSpeedLimit': '1',
+        'http.lowSpeedTime': '120',
+        ...(caFile && { 'http.sslCAInfo': caFile }),
+        ...(password && { [`credential.${remote.origin}.helper`]: CREDENTIAL_HELPER }),
+      };
+      const secretInput = password && `username=${remote.user || 'x-access-token'}\npassword=${password}\n`;
+      return { protocol: remote.protocol, config, secretInput };
+    }
+  }
+}
+
+/** A trial push does not notice this, since it writes nothing. */
+export function isWritableFolder(path: string): boolean {
+  return [join(path, '.git/objects'), join(path, 'objects')]
+    .filter(existsSync)
+    .every((objects) => allows(objects, constants.W_OK));
+}
+
+/** A repository's hooks and settings run as whoever pushes to it, so it must be this user's own. */
+function checkFolder(path: string): void {
+  let stats: ReturnType<typeof statSync>;
+  try {
+    stats = statSync(path);
+  } catch (error) {
+    const reason = errnoOf(error) === 'EACCES' ? 'is closed to this user' : 'does not exist';
+    throw new WhrError('not_found', `The folder ${path} ${reason}. Check the path.`);
+  }
+  if (!stats.isDirectory()) throw new WhrError('usage', `${path} is a file. Give the repository's folder.`);
+  if (stats.uid !== process.getuid?.()) throw otherOwner(path);
+}
+
+export function otherOwner(path: string): WhrError {
+  const fix = 'Run whr as its owner, or reach the repository over ssh.';
+  return new WhrError('forbidden', `The folder ${path} belongs to another user. ${fix}`);
+}
+
+function allows(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,123 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Writable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
+import type { Diff } from '../../lib/api/objects.ts';
+import { WhrError } from '../../lib/errors.ts';
+import type { ProgramResult } from '../process/run-program.ts';
+import { sha256 } from '../secrets/hashing.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+import { createBareRepository, existingCommits, isAncestor, resolveRef } from './bare-repository.ts';
+import { readDiff } from './diff.ts';
+import { branchRef, objectId } from './names.ts';
+import { readNotices } from './notices.ts';
+import { type GitOptions, git, requireSuccess, runGit } from './run-git.ts';
+import { Turns } from './turns.ts';
+
+const FETCH = ['fetch', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
+const FORGE_REFS = 'refs/whr/forge';
+const WHOLE_HISTORY_TIMEOUT_MS = 30 * 60_000;
+
+/**
+ * The supervisor's own bare copy of one repository, which no sandbox sees. It only grows: no ref is deleted and nothing
+ * is collected, so readers need no lock. One object serves each folder.
+ */
+export class Mirror {
+  readonly #dir: string;
+  readonly #turns = new Turns();
+
+  constructor(dir: string) {
+    this.#dir = dir;
+  }
+
+  /** Asking for it creates the repository. */
+  get dir(): string {
+    return createBareRepository(this.#dir);
+  }
+
+  /** The ref that names the task's newest work. */
+  workRef(taskId: string): string {
+    return `refs/whr/tasks/${taskId}/work`;
+  }
+
+  workSha(taskId: string, signal?: AbortSignal): Promise<string | undefined> {
+    return resolveRef(this.dir, this.workRef(taskId), signal);
+  }
+
+  /** Fetches one branch of a forge. `tip` is what the mirror then holds for it, which counts only if git succeeded. */
+  fetch(url: string, branch: string, options: GitOptions): Promise<ProgramResult & { tip: string | undefined }> {
+    // A digest, because `a` and `a/b`, or `a` and `A`, cannot both be files.
+    const ref = `${FORGE_REFS}/${sha256(branch).slice(0, 32)}`;
+    // The forge is not told the ids of unapproved work.
+    const args = [...FETCH, `--negotiation-tip=${FORGE_REFS}/*`, '--', url, `+${branchRef(branch)}:${ref}`];
+    return this.#write(ref, options.signal, async () => {
+      const result = await runGit(this.dir, args, { timeoutMs: WHOLE_HISTORY_TIMEOUT_MS, ...options });
+      return { ...result, tip: await resolveRef(this.dir, ref, options.signal) };
+    });
+  }
+
+  /** Copies `sha` and its history from a scratch repository, keeps it for good, and makes it the task's newest work. */
+  async takeWork(taskId: string, scratchDir: string, sha: string, signal: AbortSignal): Promise<void> {
+    const kept = `refs/whr/tasks/${taskId}/kept/${objectId(sha)}`;
+    const work = this.workRef(taskId);
+    await git(scratchDir, ['update-ref', 'refs/heads/result', sha], { signal });
+    const args = [...FETCH, '--', scratchDir, `+refs/heads/result:${kept}`];
+    await this.#write(kept, signal, () => git(this.dir, args, { protocol: 'file', signal }));
+    await this.#write(work, signal, () => git(this.dir, ['update-ref', work, sha], { signal }));
+  }
+
+  /** Writes a thin pack of `tips` for a reader that has `have`, of which unknown ones are ignored. Leaves `output` open. */
+  async writePack(tips: string[], have: string[], output: Writable, signal: AbortSignal): Promise<void> {
+    const shared = await existingCommits(this.dir, have, signal);
+    const input = [...tips.map(objectId), ...shared.map((sha) => `^${sha}`)].map((line) => `${line}\n`).join('');
+    const gone = new AbortController();
+    const abort = () => gone.abort(new WhrError('error', 'The sandbox stopped reading the repository. Try again.'));
+    if (output.destroyed) abort();
+    output.once('close', abort);
+    try {
+      await git(this.dir, ['pack-objects', '--revs', '--thin', '--delta-base-offset', '--stdout', '--quiet'], {
+        input,
+        output,
+        timeoutMs: WHOLE_HISTORY_TIMEOUT_MS,
+        signal: AbortSignal.any([signal, gone.signal]),
+      });
+    } finally {
+      output.off('close', abort);
+    }
+  }
+
+  /** Undefined unless `path` is a regular file in that commit. Links are not followed. */
+  async readFile(sha: string, path: string, maxBytes: number): Promise<{ text: string; cut: boolean } | undefined> {
+    if (path.split('/').some((part) => ['', '.', '..'].includes(part))) return undefined;
+    const env = { GIT_LITERAL_PATHSPECS: '1' };
+    const entry = await git(this.dir, ['ls-tree', '-z', objectId(sha), '--', path], { env });
+    const blob = /^100\d{3} blob (\w{40})\t/.exec(entry)?.[1];
+    if (!blob) return undefined;
+    const args = ['cat-file', 'blob', blob];
+    const result = requireSuccess(args, await runGit(this.dir, args, { maxOutputBytes: maxBytes, truncate: true }));
+    const text = result.truncated ? new StringDecoder().write(result.stdout) : result.stdout.toString();
+    return { text, cut: result.truncated };
+  }
+
+  /** Whether `b` is `a` or descends from it. */
+  isAncestor(a: string, b: string): Promise<boolean> {
+    return isAncestor(this.dir, a, b);
+  }
+
+  /** What a clone of this commit lacks. */
+  async notices(sha: string): Promise<string[]> {
+    return readNotices(this.dir, objectId(sha));
+  }
+
+  async diff(baseSha: string, sha: string, redactor: Redactor): Promise<Diff> {
+    return readDiff(this.dir, objectId(baseSha), objectId(sha), redactor);
+  }
+
+  /** Writers of a ref take turns, so a lock that one of them finds was left by a git that was killed. */
+  #write<T>(ref: string, signal: AbortSignal | undefined, job: () => Promise<T>): Promise<T> {
+    return this.#turns.take(ref, signal, () => {
+      rmSync(join(this.dir, `${ref}.lock`), { force: true });
+      return job();
+    });
+  }
+}

@@ -1,0 +1,60 @@
+import type { z } from 'zod';
+import type { NewRepository } from '../../lib/api/routes.ts';
+import { WhrError } from '../../lib/errors.ts';
+import { RepositoryConfig } from '../config/schema.ts';
+import type { Remote } from '../forges/git/remote.ts';
+import { branchRef } from '../git/names.ts';
+import { MIN_SECRET_LENGTH } from '../secrets/redactor.ts';
+
+export interface NewEntry {
+  /** The keys to write to the config. */
+  given: z.input<typeof RepositoryConfig>;
+  /** The repository as it will be then. */
+  repository: RepositoryConfig;
+  isUpdate: boolean;
+}
+
+/** Checks what `whr repo add` was given, as far as that needs no forge. */
+export function planEntry(
+  { token, ...input }: NewRepository,
+  remote: Remote,
+  configured: RepositoryConfig[],
+  reserved: string[],
+): NewEntry {
+  const name = input.name ?? configured.find(({ url }) => url === remote.url)?.name ?? deriveName(remote.url);
+  // Each name is a folder too, and some file systems ignore case.
+  const isNamed = (other: string) => other.toLowerCase() === name.toLowerCase();
+  if (reserved.some(isNamed)) throw new WhrError('conflict', `The name ${name} is reserved. Give another with --name.`);
+  const existing = configured.find((repository) => isNamed(repository.name));
+  if (existing && (existing.name !== name || existing.url !== remote.url)) {
+    const fix = `Give another name with --name, or run \`whr repo rm ${existing.name}\` first.`;
+    throw new WhrError('conflict', `There is already another repository named ${existing.name}. ${fix}`);
+  }
+
+  const options = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== undefined));
+  const given = Object.assign({ name }, options, { name, url: remote.url });
+  const parsed = RepositoryConfig.safeParse({ ...existing, ...given });
+  if (!parsed.success) {
+    const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');
+    throw new WhrError('usage', `The repository was not added (${problems}). Correct that and try again.`);
+  }
+  if (parsed.data.integration_branch !== undefined) branchRef(parsed.data.integration_branch);
+
+  if ((token !== undefined || input.ca_file !== undefined) && !('origin' in remote)) {
+    throw new WhrError('usage', 'A token or CA file serves only an https URL. Leave it out, or give that URL.');
+  }
+  if (token !== undefined && (token.length < MIN_SECRET_LENGTH || !/^[!-~]+$/.test(token))) {
+    const wanted = `one word of at least ${MIN_SECRET_LENGTH} ASCII characters`;
+    throw new WhrError('usage', `The token is not ${wanted}. Put only the token in its file.`);
+  }
+  return { given, repository: parsed.data, isUpdate: existing !== undefined };
+}
+
+function deriveName(url: string): string {
+  const lastPart = url.replace(/\/*(\.git)?\/*$/, '').replace(/^.*[/:]/, '');
+  const name = lastPart
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .replace(/[^\w.-]+/g, '-');
+  return name.replace(/^[_.-]+/, '').slice(0, 64) || 'repository';
+}

@@ -1,0 +1,200 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { and, count, eq, notInArray } from 'drizzle-orm';
+import type { Repository, RepositoryAccess } from '../../lib/api/objects.ts';
+import type { NewRepository } from '../../lib/api/routes.ts';
+import { isWhrError, WhrError } from '../../lib/errors.ts';
+import type { Home } from '../../lib/home.ts';
+import { inertJson } from '../../lib/inert.ts';
+import type { ConfigFile } from '../config/config-file.ts';
+import { RepositoryConfig } from '../config/schema.ts';
+import type { EventLog } from '../events/event-log.ts';
+import type { Forge } from '../forges/forge.ts';
+import { DeployKey } from '../forges/git/deploy-key.ts';
+import { GitForge } from '../forges/git/git-forge.ts';
+import { parseRemote } from '../forges/git/remote.ts';
+import { Mirror } from '../git/mirror.ts';
+import { Turns } from '../git/turns.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+import type { SecretFiles } from '../secrets/secret-files.ts';
+import { Vault } from '../secrets/vault.ts';
+import type { Store } from '../store/database.ts';
+import { tasks } from '../store/schema.ts';
+import { planEntry } from './new-entry.ts';
+import { chooseTarget } from './target-branch.ts';
+
+export interface RepositoriesParts {
+  home: Home;
+  config: Pick<ConfigFile, 'current' | 'saveRepository' | 'removeRepository'>;
+  store: Store;
+  events: EventLog;
+  secrets: SecretFiles;
+  redactor: Redactor;
+  /** They resolve by name but are not listed, and may lie in the state folder. */
+  builtIn: RepositoryConfig[];
+}
+
+const neverAborted = () => new AbortController().signal;
+
+/** The repositories in the config, each with its forge, its credential and the supervisor's own copy. */
+export class Repositories {
+  readonly #parts: RepositoriesParts;
+  readonly #vault: Vault;
+  readonly #mirrors = new Map<string, Mirror>();
+  readonly #additions = new Turns();
+
+  constructor(parts: RepositoriesParts) {
+    this.#parts = parts;
+    this.#vault = new Vault({ ...parts, folder: parts.home.secrets });
+  }
+
+  list(): Repository[] {
+    return this.#configured().map((repository) => this.#describe(repository));
+  }
+
+  /** Without a name, the only one. */
+  get(name?: string): RepositoryConfig {
+    const builtIn = this.#parts.builtIn.find((repository) => repository.name === name);
+    if (builtIn) return builtIn;
+    const configured = this.#configured();
+    const [found, another] = configured.filter((repository) => name === undefined || repository.name === name);
+    if (found && !another) return found;
+    const names = configured.slice(0, 20).map((repository) => repository.name);
+    const fix = names.length > 0 ? `Name one of: ${names.join(', ')}.` : 'Add one with `whr repo add <url|path>`.';
+    if (found) throw new WhrError('usage', `There is more than one repository, so --repo is needed. ${fix}`);
+    const which = name === undefined ? 'yet' : inertJson(name.slice(0, 64));
+    throw new WhrError('not_found', `There is no repository ${which}. ${fix}`);
+  }
+
+  /** It outlives the repository's entry, so that the work of ended tasks stays readable. */
+  mirror(name: string): Mirror {
+    const dir = this.#mirrorDir(name);
+    const mirror = this.#mirrors.get(dir) ?? new Mirror(dir);
+    this.#mirrors.set(dir, mirror);
+    return mirror;
+  }
+
+  forge(repository: RepositoryConfig): Forge {
+    return this.#forge(repository);
+  }
+
+  async targetBranch(repository: RepositoryConfig, signal: AbortSignal): Promise<string> {
+    return chooseTarget(repository, await this.forge(repository).defaultBranch(signal));
+  }
+
+  /** Adds or updates a repository once its forge has answered. A failure leaves only a deploy key that it asks for. */
+  add(input: NewRepository, actor: string, signal = neverAborted()): Promise<RepositoryAccess> {
+    const { home, config, store, events, redactor, builtIn } = this.#parts;
+    const reserved = builtIn.map(({ name }) => name);
+    const plan = () => planEntry(input, parseRemote(input.url, home.state), this.#configured(), reserved);
+    return this.#additions.take('add', signal, async () => {
+      const { token } = input;
+      if (token) redactor.remember(token);
+      const { repository } = plan();
+      const { name, url, workflow, integration_branch = null } = repository;
+      const hadMirror = existsSync(this.#mirrorDir(name));
+      const hadKey = this.#deployKey(url).exists();
+      try {
+        const access = await this.#verify(repository, token, signal);
+        store.transaction(() => {
+          // The config may have been edited while the forge was asked.
+          const { given, isUpdate } = plan();
+          if (token) this.#vault.put(url, token);
+          const data = { name, url, workflow, integration_branch, credential: this.#describe(repository).credential };
+          events.audit(isUpdate ? 'repository.updated' : 'repository.added', actor, data);
+          config.saveRepository(given);
+        });
+        return { ...this.#describe(repository), ...access };
+      } catch (error) {
+        if (!hadMirror) rmSync(this.#mirrorDir(name), { recursive: true, force: true });
+        if (!hadKey && !(isWhrError(error) && error.code === 'needs_human')) this.#deployKey(url).remove();
+        throw error;
+      }
+    });
+  }
+
+  async check(name: string, signal = neverAborted()): Promise<RepositoryAccess> {
+    const repository = this.get(name);
+    const access = await this.#verify(repository, undefined, signal);
+    return { ...this.#describe(repository), ...access };
+  }
+
+  remove(name: string, actor: string): Repository {
+    const { config, store, events, builtIn } = this.#parts;
+    const repository = this.get(name);
+    if (builtIn.includes(repository))
+      throw new WhrError('usage', `${name} is built in. See \`whr repo ls\` for yours.`);
+    const isUnended = and(eq(tasks.repository, name), notInArray(tasks.state, ['completed', 'failed', 'cancelled']));
+    const unended = store.db.select({ count: count() }).from(tasks).where(isUnended).get()?.count;
+    if (unended) {
+      const fix = 'See `whr ls`, and end each with `whr done` or `whr cancel`.';
+      throw new WhrError('conflict', `${name} has ${unended} unended task${unended === 1 ? '' : 's'}. ${fix}`);
+    }
+    const removed = this.#describe(repository);
+    const { url } = repository;
+    const isShared = this.#configured().some((other) => other.name !== name && other.url === url);
+    store.transaction(() => {
+      if (!isShared) this.#vault.drop(url);
+      events.audit('repository.removed', actor, { name, url: removed.url });
+      config.removeRepository(name);
+    });
+    if (!isShared) this.#deployKey(url).remove();
+    return removed;
+  }
+
+  async #verify(repository: RepositoryConfig, newToken: string | undefined, signal: AbortSignal) {
+    const forge = this.#forge(repository, newToken);
+    const { defaultBranch, writeProblem } = await forge.checkAccess(signal);
+    const tip = await forge.fetchBranch(chooseTarget(repository, defaultBranch), signal);
+    const warnings = await this.mirror(repository.name).notices(tip);
+    if (writeProblem) warnings.unshift(`Tasks can run, but their work cannot be pushed. ${writeProblem}`);
+    if (repository.check === undefined) {
+      warnings.push('There is no check, so work comes up for review untested. Set `check`, such as "npm test".');
+    }
+    return { default_branch: defaultBranch, writable: writeProblem === null, warnings };
+  }
+
+  #forge({ name, url, ca_file }: RepositoryConfig, newToken?: string): Forge {
+    const { home, redactor, builtIn } = this.#parts;
+    const isBuiltIn = builtIn.some((repository) => repository.name === name && repository.url === url);
+    const connection = {
+      remote: parseRemote(url, isBuiltIn ? null : home.state),
+      token: () => newToken ?? this.#vault.get(url),
+      deployKey: this.#deployKey(url),
+      caFile: ca_file,
+    };
+    return new GitForge(connection, this.mirror(name), redactor);
+  }
+
+  #describe({ name, url, forge, workflow, integration_branch, check }: RepositoryConfig): Repository {
+    return {
+      name,
+      // A URL written straight into the config can hold a password, although it is refused when used.
+      url: this.#parts.redactor.text(url.replace(/\/\/[^/]*:[^/]*@/, '//')),
+      forge,
+      workflow,
+      integration_branch: integration_branch ?? null,
+      check: check ?? null,
+      credential: this.#vault.has(url) ? 'token' : this.#deployKey(url).exists() ? 'deploy_key' : 'none',
+    };
+  }
+
+  #configured(): RepositoryConfig[] {
+    const { config, builtIn } = this.#parts;
+    const { repositories } = config.current();
+    const taken = repositories.find(({ name }) => builtIn.some((other) => other.name === name.toLowerCase()));
+    if (taken) throw new WhrError('invalid_config', `The name ${taken.name} is reserved. Rename it in the config.`);
+    return repositories;
+  }
+
+  #mirrorDir(name: string): string {
+    if (!RepositoryConfig.shape.name.safeParse(name).success) {
+      throw new WhrError('usage', `${inertJson(name.slice(0, 64))} is not a repository's name. See \`whr repo ls\`.`);
+    }
+    return join(this.#parts.home.state, 'repos', `${name}.git`);
+  }
+
+  #deployKey(url: string): DeployKey {
+    return new DeployKey(this.#parts.home.secrets, url, this.#parts.secrets);
+  }
+}
