@@ -24,20 +24,18 @@ export function Form({
 
 interface TextBoxProps {
   label: string;
-  /** Replaces the label as the placeholder. */
-  hint?: string;
   value: string;
   onChange(text: string): void;
   rows?: 1 | 3;
 }
 
 /** Grows with its text. Ctrl+Enter or ⌘+Enter sends the form that it is in. */
-export function TextBox({ label, hint, value, onChange, rows = 1 }: TextBoxProps) {
+export function TextBox({ label, value, onChange, rows = 1 }: TextBoxProps) {
   return (
     <textarea
       aria-label={label}
-      placeholder={hint ?? label}
-      className={`field field-sizing-content max-h-72 ${rows > 1 ? 'min-h-20!' : ''}`}
+      placeholder={label}
+      className={`field field-sizing-content max-h-72 supports-[field-sizing:content]:resize-none ${rows > 1 ? 'min-h-20!' : ''}`}
       rows={rows}
       value={value}
       onChange={(event) => onChange(event.target.value)}

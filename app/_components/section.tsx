@@ -24,7 +24,7 @@ export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
         .map(([name, value]) => (
           <div key={name} className="contents">
             <dt className="text-muted">{name}</dt>
-            <dd>{value}</dd>
+            <dd className="leading-snug">{value}</dd>
           </div>
         ))}
     </dl>

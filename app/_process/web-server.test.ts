@@ -111,13 +111,14 @@ describe('/api', () => {
 describe('the live socket', () => {
   test("relays events from the browser's cursor with its cookie, and keeps a split character whole", async () => {
     const line = Buffer.from('{"text":"é"}\n');
-    let stream;
+    const streams = [];
     const { connect, forwarded } = await serve((_, response) => {
-      stream = response;
+      streams.push(response);
       response.write(line.subarray(0, 10));
     });
     const socket = connect('/live?after=7', { origin: LOCAL, cookie: 'c=d' });
     const [first] = await once(socket, 'message');
+    const [stream] = streams;
     stream.write(line.subarray(10));
     const [second] = await once(socket, 'message');
 

@@ -79,7 +79,7 @@ export function DecisionCard({ decision, isStale, onTouch, onFinish }: Props) {
         )}
         {isStale && !action.busy && (
           <Notice tone="warn">
-            This Decision was answered elsewhere or no longer applies, so your answer was not used.{' '}
+            This Decision is no longer open: it was already answered, or its task has moved on.{' '}
             <button type="button" className="cursor-pointer underline" onClick={finish}>
               Dismiss
             </button>

@@ -9,7 +9,7 @@ export function DecisionList({ open, empty }: { open: Decision[]; empty?: ReactN
   const stale = touched.filter(({ id }) => !open.some((decision) => decision.id === id));
   const shown = [...open, ...stale]
     .filter(({ id }) => !finished.includes(id))
-    .sort((a, b) => a.created_at.localeCompare(b.created_at) || a.id.localeCompare(b.id));
+    .sort((a, b) => a.created_at.localeCompare(b.created_at));
 
   if (shown.length === 0) return empty;
   return (

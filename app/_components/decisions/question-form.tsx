@@ -74,7 +74,7 @@ function QuestionFields({
   return (
     <fieldset className="flex min-w-0 flex-col gap-1.5">
       <legend className="mb-1.5">
-        <Block text={question.question} className="font-medium" />
+        <Block text={question.question} className="font-semibold" />
         {multiple && <span className="text-xs text-muted">Choose any number.</span>}
       </legend>
       {question.options.map(({ label, description }, place) => (

@@ -6,7 +6,7 @@ import { type AnswerFormProps, draftKey, textOrNothing } from './answering.ts';
 import { ToolInput } from './tool-input.tsx';
 
 export function ToolForm({ decision, disabled, send }: AnswerFormProps<'tool'>) {
-  const [reason, setReason] = useDraft(draftKey(decision));
+  const [note, setNote] = useDraft(draftKey(decision));
   return (
     <>
       <ToolInput input={decision.input} />
@@ -17,13 +17,13 @@ export function ToolForm({ decision, disabled, send }: AnswerFormProps<'tool'>) 
               key={id}
               primary={place === 0}
               disabled={disabled}
-              onPress={() => send({ option: id, text: id === 'reject' ? textOrNothing(reason) : undefined })}
+              onPress={() => send({ option: id, text: textOrNothing(note) })}
             >
               <Line text={label} />
             </Button>
           ))}
         </div>
-        <TextBox label="Reason for refusing (optional)" value={reason} onChange={setReason} />
+        <TextBox label="Note for the agent (optional)" value={note} onChange={setNote} />
       </div>
     </>
   );

@@ -61,7 +61,7 @@ function FileDiff({ file, startsOpen }: { file: DiffFile; startsOpen: boolean })
           {file.old_path !== null && <Line text={`${file.old_path} → `} className="text-muted" />}
           <Line text={file.path} />
         </span>
-        {file.status !== 'modified' && <Badge tone="plain">{file.status.replace('_', ' ')}</Badge>}
+        {file.status !== 'modified' && !mode && <Badge tone="plain">{file.status.replace('_', ' ')}</Badge>}
         {mode && <Badge tone="warn">{mode}</Badge>}
         <Counts {...file} />
       </summary>
@@ -75,7 +75,7 @@ function Patch({ file }: { file: DiffFile }) {
   if (rows.length === 0) return <p className="border-t px-3 py-2 text-muted">{whyNoLines(file)}</p>;
   const margin = 'w-px px-1.5 text-right align-top whitespace-nowrap text-muted select-none sm:min-w-10';
   return (
-    <table className="w-full border-t font-mono text-xs leading-5 [tab-size:4]">
+    <table className="w-full border-t border-line font-mono text-xs leading-5 [tab-size:4]">
       <tbody>
         {rows.map(({ id, kind, oldLine, newLine, text }) => (
           <tr key={id} className={ROWS[kind].style}>

@@ -34,7 +34,7 @@ export function Review({ decision }: { decision: DecisionOf<'review'> }) {
           · <Age time={decision.created_at} />
         </p>
       </header>
-      <div className="grid grid-cols-1 items-start gap-6 lg:grid-cols-[minmax(0,1fr)_23rem]">
+      <div className="grid grid-cols-1 items-start gap-6 lg:grid-cols-[minmax(0,1fr)_27rem]">
         <section
           aria-label="Your answer"
           className="card flex flex-col gap-3 p-4 lg:sticky lg:top-4 lg:order-last lg:max-h-[calc(100vh-2rem)] lg:overflow-y-auto"
@@ -46,6 +46,7 @@ export function Review({ decision }: { decision: DecisionOf<'review'> }) {
               Branch: code(decision.branch),
               'Also moves': code(decision.fast_forward),
               Commit: code(decision.sha),
+              Check: candidate?.check?.status === 'passed' && <span className="text-good">Passed</span>,
             }}
           />
           {candidate &&
@@ -57,7 +58,7 @@ export function Review({ decision }: { decision: DecisionOf<'review'> }) {
           {!task.data && <Failure message={task.error} />}
           {summary && (
             <Section title="Summary" note="in the agent's words">
-              <Block text={summary} className="card px-3 py-2.5" />
+              <Block text={summary} className="card max-h-80 overflow-y-auto px-3 py-2.5" />
             </Section>
           )}
           {candidate && <Commits commits={candidate.commits} />}
