@@ -14,6 +14,8 @@ import { measureTrees } from './measure-trees.ts';
 import { readBundle } from './read-bundle.ts';
 import { listCommits, readCommits, type StoredCommit } from './read-commits.ts';
 
+const GIT_LIMIT_REACHED = /^git \S+ (did not finish|printed more|failed.*(out of memory|attempting to allocate))/i;
+
 export interface BundleSource {
   mirror: Mirror;
   /** Hostile: it comes from a sandbox. */
@@ -50,9 +52,10 @@ export async function takeInBundle<T>(
     await verify(dir, ['rev-list', '--objects', '--quiet', ...range, '--'], { signal });
     return await use({ dir, head, commits });
   } catch (error) {
-    const isOverLimit = isWhrError(error) && error.code === 'timeout' && error.message.startsWith('git ');
-    if (!isOverLimit || signal.aborted) throw error;
-    throw new BundleError('too_large', `The commits take too long to check: ${error.message} ${REMOVE_FILES}`);
+    if (signal.aborted || !isWhrError(error) || !GIT_LIMIT_REACHED.test(error.message)) throw error;
+    throw new BundleError('too_large', `The commits take too much time or memory to check. ${REMOVE_FILES}`, {
+      cause: error,
+    });
   } finally {
     await rm(dir, { recursive: true, force: true });
   }

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { NewRepository } from '../../lib/api/routes.ts';
 import { WhrError } from '../../lib/errors.ts';
 import { RepositoryConfig } from '../config/schema.ts';
-import type { Remote } from '../forges/git/remote.ts';
+import { parseRemote, type Remote } from '../forges/git/remote.ts';
 import { branchRef } from '../git/names.ts';
 import { MIN_SECRET_LENGTH } from '../secrets/redactor.ts';
 
@@ -21,18 +21,18 @@ export function planEntry(
   configured: RepositoryConfig[],
   reserved: string[],
 ): NewEntry {
-  const name = input.name ?? configured.find(({ url }) => url === remote.url)?.name ?? deriveName(remote.url);
+  const name = input.name ?? configured.find((other) => isAt(other, remote))?.name ?? deriveName(remote.url);
   // Each name is a folder too, and some file systems ignore case.
   const isNamed = (other: string) => other.toLowerCase() === name.toLowerCase();
   if (reserved.some(isNamed)) throw new WhrError('conflict', `The name ${name} is reserved. Give another with --name.`);
   const existing = configured.find((repository) => isNamed(repository.name));
-  if (existing && (existing.name !== name || existing.url !== remote.url)) {
+  if (existing && (existing.name !== name || !isAt(existing, remote))) {
     const fix = `Give another name with --name, or run \`whr repo rm ${existing.name}\` first.`;
     throw new WhrError('conflict', `There is already another repository named ${existing.name}. ${fix}`);
   }
 
   const options = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== undefined));
-  const given = Object.assign({ name }, options, { name, url: remote.url });
+  const given = { name, ...options, url: existing?.url ?? remote.url };
   const parsed = RepositoryConfig.safeParse({ ...existing, ...given });
   if (!parsed.success) {
     const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');
@@ -48,6 +48,15 @@ export function planEntry(
     throw new WhrError('usage', `The token is not ${wanted}. Put only the token in its file.`);
   }
   return { given, repository: parsed.data, isUpdate: existing !== undefined };
+}
+
+/** The config may spell the same address another way. */
+function isAt({ url }: RepositoryConfig, remote: Remote): boolean {
+  try {
+    return parseRemote(url, null).url === remote.url;
+  } catch {
+    return false;
+  }
 }
 
 function deriveName(url: string): string {

@@ -90,7 +90,7 @@ export class Repositories {
     return this.#additions.take('add', signal, async () => {
       const { token } = input;
       if (token) redactor.remember(token);
-      const { repository } = plan();
+      const { repository, isUpdate } = plan();
       const { name, url, workflow, integration_branch = null } = repository;
       const hadMirror = existsSync(this.#mirrorDir(name));
       const hadKey = this.#deployKey(url).exists();
@@ -98,7 +98,7 @@ export class Repositories {
         const access = await this.#verify(repository, token, signal);
         store.transaction(() => {
           // The config may have been edited while the forge was asked.
-          const { given, isUpdate } = plan();
+          const { given } = plan();
           if (token) this.#vault.put(url, token);
           const data = { name, url, workflow, integration_branch, credential: this.#describe(repository).credential };
           events.audit(isUpdate ? 'repository.updated' : 'repository.added', actor, data);
@@ -106,6 +106,7 @@ export class Repositories {
         });
         return { ...this.#describe(repository), ...access };
       } catch (error) {
+        if (isUpdate) throw error;
         if (!hadMirror) rmSync(this.#mirrorDir(name), { recursive: true, force: true });
         if (!hadKey && !(isWhrError(error) && error.code === 'needs_human')) this.#deployKey(url).remove();
         throw error;
