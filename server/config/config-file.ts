@@ -41,6 +41,16 @@ export class ConfigFile {
     return this.#load().config;
   }
 
+  /** For settings that grant nothing, such as how long a Decision waits. A broken file must not stop those. */
+  lastGood(): Config {
+    try {
+      return this.current();
+    } catch (error) {
+      if (!this.#loaded) throw error;
+      return this.#loaded.config;
+    }
+  }
+
   /** Adds the repository, or sets the given keys of the one with that name. */
   saveRepository(entry: z.input<typeof RepositoryConfig>): void {
     const loaded = this.#load();

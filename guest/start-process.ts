@@ -1,0 +1,43 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { dirname } from 'node:path';
+import type { ProcessExit, ProcessSpec } from '../lib/channel.ts';
+
+/** How long output may be silent, after the exit, before a background process that holds it open is given up on. */
+const STRAGGLER_MS = 250;
+
+export interface Started {
+  child: ChildProcessWithoutNullStreams;
+  /** Settles when the process has exited and its output has been read. */
+  exited: Promise<ProcessExit>;
+}
+
+export function startProcess({ argv: [program = '', ...args], cwd, env, files = {} }: ProcessSpec): Started {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  }
+  const child = spawn(program, args, { cwd, env: env as NodeJS.ProcessEnv, detached: true });
+  child.stdin.on('error', () => {});
+  child.on('exit', () => abandonSilentOutput(child));
+  const exited = new Promise<ProcessExit>((resolve) => {
+    child.on('error', (error) => resolve({ code: 127, stderr: error.message }));
+    child.on('close', (code, signal) => resolve({ code: signal ? 128 + constants.signals[signal] : (code ?? 1) }));
+  });
+  return { child, exited };
+}
+
+function abandonSilentOutput(child: ChildProcessWithoutNullStreams): void {
+  const outputs = [child.stdout, child.stderr];
+  let active = false;
+  const note = () => {
+    active = true;
+  };
+  for (const output of outputs) output.on('data', note).on('resume', note);
+  const timer = setInterval(() => {
+    if (!active && !outputs.some((output) => output.isPaused())) for (const output of outputs) output.destroy();
+    active = false;
+  }, STRAGGLER_MS);
+  child.on('close', () => clearInterval(timer));
+}

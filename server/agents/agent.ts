@@ -1,0 +1,57 @@
+import type { Question } from '../../lib/api/objects.ts';
+import type { ProcessSpec } from '../../lib/channel.ts';
+import type { PermissionMode } from '../../lib/policy.ts';
+
+export interface AgentLaunch {
+  /** The agent's program, as seen inside the sandbox. */
+  binary: string;
+  /** The conversation to carry on, or null for a new one. */
+  session: string | null;
+  mode: PermissionMode;
+  model: string | null;
+  /** Added to the agent's own system prompt. */
+  instructions: string;
+  gateway: { url: string; token: string };
+  maxCostUsd: number;
+  env: Record<string, string>;
+}
+
+/** Something that the agent waits to have answered. */
+export interface AgentRequest {
+  id: string;
+  input: Record<string, unknown>;
+}
+
+export type AgentAnswer = { allow: true; answers?: string[] } | { allow: false; reason: string };
+
+export type AgentFailure = 'key_refused' | 'model' | 'budget' | 'session_lost' | 'other';
+
+/** What an agent's output means. All of it is the agent's claim, and none of it is trusted. */
+export type AgentEvent =
+  | { type: 'session'; id: string }
+  | { type: 'message_taken'; id: string }
+  | { type: 'text'; text: string }
+  | { type: 'notice'; text: string }
+  | { type: 'tool_call'; call: string; tool: string; summary: string; input: Record<string, unknown> }
+  | { type: 'tool_result'; call: string; text: string; failed: boolean }
+  /** `command` is set where the tool runs a shell line. */
+  | { type: 'permission'; request: AgentRequest; tool: string; summary: string; command: string | undefined }
+  | { type: 'question'; request: AgentRequest; questions: Question[] }
+  | { type: 'request_withdrawn'; id: string }
+  /** A request that needs no human, with the line that answers it. */
+  | { type: 'reply'; line: string }
+  | { type: 'cost'; usd: number }
+  | { type: 'turn_ended'; text: string }
+  | { type: 'failed'; failure: AgentFailure; text: string };
+
+/** Translates between the supervisor and one agent CLI's lines of JSON. It holds no state, so a run can be reattached. */
+export interface Agent {
+  /** Also its name in the tool store. */
+  readonly name: string;
+  launch(options: AgentLaunch): ProcessSpec;
+  /** `id` is a UUID, which comes back in `message_taken`. */
+  encodeMessage(id: string, text: string): string;
+  encodeAnswer(request: AgentRequest, answer: AgentAnswer): string;
+  /** A message of an unknown type means nothing. */
+  decode(message: unknown): AgentEvent[];
+}

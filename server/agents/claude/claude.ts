@@ -1,0 +1,51 @@
+import { INSIDE } from '../../runtimes/runtime.ts';
+import type { Agent } from '../agent.ts';
+import { decode } from './decode.ts';
+import { encodeAnswer, encodeMessage } from './encode.ts';
+
+const INSTRUCTIONS_FILE = '/tmp/whr/instructions.md';
+
+/** These need a network, a process that outlives the turn, or a second checkout. */
+const UNAVAILABLE_TOOLS = [
+  'WebFetch',
+  'WebSearch',
+  'CronCreate',
+  'CronDelete',
+  'CronList',
+  'ScheduleWakeup',
+  'Monitor',
+  'Workflow',
+  'EnterWorktree',
+  'ExitWorktree',
+];
+
+/** Claude Code, over its stream-json protocol. */
+export const claude: Agent = {
+  name: 'claude',
+  launch: ({ binary, session, mode, model, instructions, gateway, maxCostUsd, env }) => ({
+    argv: [
+      ...[binary, '--print', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
+      ...['--replay-user-messages', '--permission-prompt-tool', 'stdio', '--permission-mode', mode],
+      // No settings from any folder: the repository's, or any that the agent planted in its home, could run hooks
+      // that answer prompts. This also drops CLAUDE.md, which comes back inside the instructions.
+      ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
+      ...['--append-system-prompt-file', INSTRUCTIONS_FILE, '--disallowed-tools', UNAVAILABLE_TOOLS.join(',')],
+      ...['--max-budget-usd', String(maxCostUsd)],
+      ...(model ? ['--model', model] : []),
+      ...(session ? ['--resume', session] : []),
+    ],
+    cwd: INSIDE.clone,
+    env: {
+      ...env,
+      ANTHROPIC_BASE_URL: gateway.url,
+      ANTHROPIC_API_KEY: gateway.token,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+      DISABLE_AUTOUPDATER: '1',
+    },
+    files: { [INSTRUCTIONS_FILE]: instructions },
+  }),
+  encodeMessage,
+  encodeAnswer,
+  decode,
+};

@@ -1,0 +1,52 @@
+import type { Status } from '../../lib/api/objects.ts';
+import { messageOf } from '../../lib/errors.ts';
+import type { AuditLog } from '../audit/audit-log.ts';
+import type { WebAuth } from '../auth/web-auth.ts';
+import type { ProviderKeys } from '../gateway/provider-keys.ts';
+import type { Services } from '../tasks/steps/step.ts';
+
+export interface StatusParts {
+  services: Services;
+  keys: ProviderKeys;
+  audit: AuditLog;
+  auth: WebAuth;
+  version: string;
+}
+
+export function readStatus({ services, keys, audit, auth, version }: StatusParts): Status {
+  const { ledger, config, botKey, sandboxes } = services;
+  const { environment, budgets, repositories } = config.lastGood();
+  const keyProblem = botKey.problem();
+  const problems = [configProblem(config) ?? keys.problem(), keyProblem, audit.problem()];
+  return {
+    version,
+    pid: process.pid,
+    url: auth.origins.local,
+    runtime: sandboxes.runtime.name,
+    limits: [
+      ...(['cpus', 'memory_mb', 'disk_mb', 'processes'] as const).map((name) => ({
+        name,
+        value: String(environment[name]),
+        enforced: sandboxes.runtime.enforced.has(name),
+      })),
+      ...Object.entries(budgets.per_run).map(([name, value]) => ({ name, value: String(value), enforced: true })),
+    ],
+    has_model_key: keys.hasKey(),
+    bot_public_key: keyProblem ? null : botKey.publicKey(),
+    repositories: repositories.length,
+    passkeys: auth.passkeys().length,
+    live_runs: ledger.runs.live().length,
+    open_decisions: ledger.decisions.countOpen(),
+    cursor: ledger.events.cursor(),
+    problems: problems.filter((problem) => problem !== undefined),
+  };
+}
+
+function configProblem(config: Services['config']): string | undefined {
+  try {
+    config.current();
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}

@@ -1,0 +1,73 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Readable, Writable } from 'node:stream';
+import { ExecInput } from '../../lib/api/routes.ts';
+import { toErrorBody, WhrError } from '../../lib/errors.ts';
+import { encodeFrame, FRAME, type Frame, readFrames } from '../../lib/frames.ts';
+import { LIMITS } from '../../lib/limits.ts';
+import { parseUntrustedJson } from '../../lib/untrusted-json.ts';
+import { explain, parseInput } from '../api/mount.ts';
+import type { Guest } from '../channel/guest.ts';
+import type { RepositoryConfig } from '../config/schema.ts';
+import { INSIDE } from '../runtimes/runtime.ts';
+import { withPipes } from '../sandboxes/commands.ts';
+import type { Services } from '../tasks/steps/step.ts';
+import { Clone } from '../workspaces/clone.ts';
+
+/** Runs one command in a fresh sandbox, with the request's frames as its input and the reply's as its output. */
+export async function serveExec(services: Services, actor: string, request: IncomingMessage, response: ServerResponse) {
+  const { ledger, sandboxes, repositories } = services;
+  const hungUp = new AbortController();
+  response.on('close', () => hungUp.abort(new WhrError('error', 'The client has gone.')));
+  response.writeHead(200, { 'content-type': 'application/octet-stream', connection: 'close' });
+  const frames = readFrames(request.iterator({ destroyOnReturn: false }), LIMITS.apiBodyBytes);
+  const output = (type: number) =>
+    new Writable({
+      write: (chunk: Buffer, _encoding, done) => void response.write(encodeFrame(type, chunk), () => done()),
+    });
+
+  try {
+    const { argv, repository: name } = await readStart(frames);
+    const repository = name === undefined ? undefined : repositories.get(name);
+    ledger.events.audit('exec.started', actor, { command: argv.join(' '), repository: repository?.name ?? null });
+    await sandboxes.withScratch(hungUp.signal, async (guest) => {
+      if (repository) await checkOut(services, repository, guest, hungUp.signal);
+      const spec = { argv: withPipes(argv), cwd: INSIDE.clone, env: sandboxes.environment(repository?.env) };
+      const [stdout, stderr] = [output(FRAME.stdout), output(FRAME.stderr)];
+      const code = await guest.run(spec, { stdin: Readable.from(inputOf(frames)), stdout, stderr });
+      await Promise.all([stdout, stderr].map((stream) => new Promise((resolve) => stream.end(resolve))));
+      // The client need not wait while the sandbox is cleared away.
+      response.end(encodeFrame(FRAME.exit, JSON.stringify({ code })));
+    });
+  } catch (error) {
+    const body = ledger.redactor.value(toErrorBody(explain(error)));
+    if (!response.writableEnded) response.end(encodeFrame(FRAME.error, JSON.stringify(body)));
+  }
+}
+
+async function readStart(frames: AsyncGenerator<Frame>): Promise<ExecInput> {
+  const { value: first } = await frames.next();
+  if (first?.type !== FRAME.start) throw new WhrError('usage', 'The request must begin with a start frame.');
+  return parseInput(ExecInput, parseUntrustedJson(first.payload, { maxBytes: LIMITS.apiBodyBytes }));
+}
+
+async function* inputOf(frames: AsyncGenerator<Frame>): AsyncGenerator<Buffer> {
+  for await (const { type, payload } of frames) {
+    if (type === FRAME.stdinEnd) return;
+    if (type === FRAME.stdin) yield payload;
+  }
+}
+
+async function checkOut(
+  { ledger, sandboxes, repositories }: Services,
+  repository: RepositoryConfig,
+  guest: Guest,
+  signal: AbortSignal,
+) {
+  const branch = await repositories.targetBranch(repository, signal);
+  const sha = await repositories.forge(repository).fetchBranch(branch, signal);
+  const mirror = repositories.mirror(repository.name);
+  const env = sandboxes.environment();
+  await new Clone({ guest, mirror, redactor: ledger.redactor, env, branch, target: { branch, sha }, signal }).create(
+    sha,
+  );
+}

@@ -1,0 +1,82 @@
+import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { errnoOf, messageOf } from '../../lib/errors.ts';
+import { readLimited } from '../process/read-limited.ts';
+import { writeAndWait } from '../process/write-and-wait.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+import type { Upstream } from './gateway.ts';
+import { UsageMeter } from './usage-meter.ts';
+
+const REQUEST_HEADER = /^(accept|user-agent|x-app|anthropic-[\w-]+|x-(stainless|claude-code)-[\w-]+)$/;
+const UNPASSED_REPLY_HEADER =
+  /^(connection|keep-alive|transfer-encoding|content-length|upgrade|trailer|set-cookie|proxy-.*)$/;
+const SILENCE_MS = 600_000;
+const ERROR_BODY_BYTES = 1024 * 1024;
+
+export interface Exchange {
+  path: string;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
+
+const pick = (headers: IncomingHttpHeaders, keep: (name: string) => boolean) =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => keep(name)));
+
+/** Sends a request to the provider and streams the reply back. Returns the tokens spent, also if either side hung up. */
+export async function forward(upstream: Upstream, exchange: Exchange, response: ServerResponse, redactor: Redactor) {
+  const meter = new UsageMeter(exchange.body.length);
+  const hungUp = new AbortController();
+  response.on('close', () => response.writableFinished || hungUp.abort());
+
+  let reply: IncomingMessage;
+  try {
+    reply = await send(upstream, exchange, hungUp.signal);
+  } catch (error) {
+    if (hungUp.signal.aborted) return meter.tokens();
+    throw new Error(`${upstream.url.host} cannot be reached (${errnoOf(error) ?? messageOf(error)}).`);
+  }
+
+  const status = reply.statusCode ?? 502;
+  const headers = redactor.value(pick(reply.headers, (name) => !UNPASSED_REPLY_HEADER.test(name)));
+  if (status >= 300) {
+    // An error may quote the key that it refuses.
+    const text = redactor.text((await readLimited(reply, ERROR_BODY_BYTES, "The provider's error")).toString());
+    response.writeHead(status, headers).end(text);
+    return 0;
+  }
+
+  response.writeHead(status, headers).flushHeaders();
+  const streamed = reply.headers['content-type']?.startsWith('text/event-stream') === true;
+  try {
+    for await (const chunk of reply) {
+      meter.feed(chunk, streamed);
+      await writeAndWait(response, chunk);
+    }
+    response.end();
+  } catch {
+    response.destroy();
+  }
+  return meter.tokens();
+}
+
+function send({ url, socketPath, key }: Upstream, { path, headers, body }: Exchange, signal: AbortSignal) {
+  return new Promise<IncomingMessage>((resolve, reject) => {
+    const options = {
+      method: 'POST',
+      path: url.pathname.replace(/\/+$/, '') + path,
+      socketPath,
+      signal,
+      timeout: SILENCE_MS,
+      headers: {
+        ...pick(headers, (name) => REQUEST_HEADER.test(name)),
+        'content-type': 'application/json',
+        // The meter has to read the reply.
+        'accept-encoding': 'identity',
+        'x-api-key': key,
+      },
+    };
+    const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, options, resolve);
+    request.on('timeout', () => request.destroy(new Error('no answer')));
+    request.on('error', reject).end(body);
+  });
+}

@@ -1,0 +1,114 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { isWhrError, messageOf } from '../../lib/errors.ts';
+import { LIMITS } from '../../lib/limits.ts';
+import { parseUntrustedJson } from '../../lib/untrusted-json.ts';
+import type { Config } from '../config/schema.ts';
+import { readLimited } from '../process/read-limited.ts';
+import { matchesHash } from '../secrets/hashing.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+import { forward } from './forward.ts';
+import { networkFeatures } from './request-check.ts';
+
+/** Each path, and whether its tokens count. Only POST passes. */
+const PATHS = new Map([
+  ['/v1/messages', true],
+  ['/v1/messages/count_tokens', false],
+]);
+
+export interface Upstream {
+  url: URL;
+  /** Dialled in place of the URL's host. */
+  socketPath?: string;
+  key: string;
+  allow: Config['providers']['anthropic']['allow'];
+}
+
+/** One run, as its gateway sees it. */
+export interface GatewayRun {
+  /** Null once the token is revoked. */
+  tokenHash(): string | null;
+  upstream(): Upstream;
+  withinBudget(): boolean;
+  spent(tokens: number): void;
+}
+
+class Refusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * The model gateway of one run: it swaps the run's token for the real key. Returns the function that takes each of the
+ * sandbox's connections. There is no listener on the host.
+ */
+export function createGateway(run: GatewayRun, redactor: Redactor): (connection: Duplex) => void {
+  let active = 0;
+  const server = createServer(async (request, response) => {
+    active++;
+    try {
+      if (active > LIMITS.modelRequestsPerRun) throw new Refusal(429, 'too many requests at once.');
+      await handle(run, redactor, request, response);
+    } catch (error) {
+      refuse(response, error, redactor);
+    } finally {
+      active--;
+    }
+  });
+  server.keepAliveTimeout = 0;
+  return (connection) => server.emit('connection', connection);
+}
+
+async function handle(run: GatewayRun, redactor: Redactor, request: IncomingMessage, response: ServerResponse) {
+  const token = request.headers['x-api-key'] ?? request.headers.authorization?.replace(/^Bearer /i, '') ?? '';
+  const checkRun = () => {
+    if (!matchesHash(String(token), run.tokenHash())) throw new Refusal(401, "this is not the run's token.");
+    if (!run.withinBudget()) throw new Refusal(403, "the run's budget is used up.");
+  };
+  checkRun();
+
+  const [, path = '', query = ''] = /^([^?]*)(\?beta=true)?$/.exec(request.url ?? '') ?? [];
+  const metered = PATHS.get(path);
+  if (request.method !== 'POST' || metered === undefined) throw new Refusal(404, 'only the Messages API is served.');
+
+  const maxBytes = LIMITS.modelRequestBytes;
+  const source = request.iterator({ destroyOnReturn: false });
+  const body = parseUntrustedJson(await readLimited(source, maxBytes, 'The model request'), { maxBytes });
+  checkRun();
+
+  const upstream = upstreamOf(run);
+  const refused = [...networkFeatures(body)].find((feature) => !upstream.allow.includes(feature));
+  if (refused) {
+    throw new Refusal(403, `the request uses ${refused}, which providers.anthropic.allow in the config does not list.`);
+  }
+  // The provider gets the value that was checked, not bytes that it might read another way.
+  const exchange = { path: path + query, headers: request.headers, body: Buffer.from(JSON.stringify(body)) };
+  const tokens = await forward(upstream, exchange, response, redactor);
+  if (metered && tokens > 0) run.spent(tokens);
+}
+
+function upstreamOf(run: GatewayRun): Upstream {
+  try {
+    return run.upstream();
+  } catch (error) {
+    // A config that is being edited is soon whole again, so that is worth a retry.
+    throw new Refusal(isWhrError(error) && error.code === 'invalid_config' ? 503 : 403, messageOf(error));
+  }
+}
+
+const STATUS_OF_CODE: Record<string, number> = { too_large: 413, usage: 400 };
+
+/** In the provider's own error format, so that the agent shows the reason. */
+function refuse(response: ServerResponse, error: unknown, redactor: Redactor): void {
+  if (response.headersSent) return void response.destroy();
+  const status = error instanceof Refusal ? error.status : (isWhrError(error) && STATUS_OF_CODE[error.code]) || 502;
+  const message = redactor.text(`Workharbor's model gateway: ${messageOf(error)}`);
+  response.writeHead(status, { 'content-type': 'application/json', connection: 'close' });
+  response.end(
+    JSON.stringify({ type: 'error', error: { type: status < 500 ? 'invalid_request_error' : 'api_error', message } }),
+  );
+}

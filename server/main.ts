@@ -1,0 +1,146 @@
+import { chownSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join, posix } from 'node:path';
+import { getRequestListener } from '@hono/node-server';
+import { inertLine } from '../lib/inert.ts';
+import type { RunningSupervisor, SupervisorOptions } from '../lib/serve.ts';
+import { createCliApi } from './api/cli-api.ts';
+import type { Api } from './api/mount.ts';
+import { sharedHandlers } from './api/shared-handlers.ts';
+import { readStatus } from './api/status.ts';
+import { createWebApi } from './api/web-api.ts';
+import { AuditLog } from './audit/audit-log.ts';
+import { Tokens } from './auth/tokens.ts';
+import { WebAuth } from './auth/web-auth.ts';
+import { ConfigFile } from './config/config-file.ts';
+import { Answers } from './decisions/answers.ts';
+import { Demo } from './demo/demo.ts';
+import { EventLog } from './events/event-log.ts';
+import { ProviderKeys } from './gateway/provider-keys.ts';
+import { claimStateFolder, visibleFolders } from './lifecycle/state-folder.ts';
+import { listenOnSocket } from './lifecycle/unix-socket.ts';
+import { Repositories } from './repositories/repositories.ts';
+import { BubblewrapRuntime } from './runtimes/bubblewrap/bubblewrap.ts';
+import { HOST_UID, isRoot } from './runtimes/bubblewrap/command.ts';
+import { INSIDE } from './runtimes/runtime.ts';
+import { Sandboxes } from './sandboxes/sandboxes.ts';
+import { BotKey } from './secrets/bot-key.ts';
+import { Redactor } from './secrets/redactor.ts';
+import { makePrivateFolder, SecretFiles } from './secrets/secret-files.ts';
+import { Store } from './store/database.ts';
+import { Driver } from './tasks/driver.ts';
+import { createLedger } from './tasks/ledger.ts';
+import { Reconciler } from './tasks/reconciler.ts';
+import type { Services } from './tasks/steps/step.ts';
+import { Tasks } from './tasks/tasks.ts';
+import { ToolStore } from './tools/tool-store.ts';
+import { listenOnLoopback, portOf, WebProcess } from './web/web-process.ts';
+
+type Undo = () => unknown;
+
+/** Wires the supervisor together and starts it. A start that fails undoes what it had begun. */
+export async function startSupervisor(options: SupervisorOptions): Promise<RunningSupervisor> {
+  const undo: Undo[] = [];
+  const unwind = async () => {
+    for (const step of undo.splice(0).reverse()) await step();
+  };
+  try {
+    const { url, firstLink, countLiveRuns } = await assemble(options, (step) => undo.push(step));
+    const stop = async () => {
+      const liveRuns = countLiveRuns();
+      await unwind();
+      return { liveRuns };
+    };
+    return { url, firstLink, stop };
+  } catch (error) {
+    await unwind();
+    throw error;
+  }
+}
+
+async function assemble({ home, packageRoot, port, log: print }: SupervisorOptions, onStop: (step: Undo) => void) {
+  const redactor = new Redactor();
+  const log = (message: string) => print(inertLine(redactor.text(message)));
+  onStop(claimStateFolder(home.state));
+  const config = new ConfigFile(home.config);
+  const { listen, public_url } = config.current();
+  const listener = await listenOnLoopback(port ?? Number(listen.split(':')[1]));
+  onStop(() => listener.close());
+  const origins = {
+    local: new URL(`http://localhost:${portOf(listener)}`).origin,
+    public: public_url && new URL(public_url).origin,
+  };
+
+  const store = new Store(home.database, join(packageRoot, 'drizzle'));
+  onStop(() => store.close());
+  const events = new EventLog(store, redactor);
+  makePrivateFolder(home.secrets);
+  const secrets = new SecretFiles(redactor, visibleFolders(home.state, packageRoot));
+  const botKey = await BotKey.open({ home, config, store, events, secrets });
+  const audit = await AuditLog.open({ home, store, events, botKey, log });
+  onStop(() => audit.close());
+  const tokens = new Tokens({ store, events, secrets, home });
+  tokens.ensureDefault();
+  const auth = new WebAuth({ store, events, origins });
+  const keys = new ProviderKeys({ home, config, secrets, events });
+
+  const tools = new ToolStore({ folder: join(home.state, 'tools'), packageRoot, events });
+  const { node, guest } = await tools.prepareBase();
+  const guestCommand = [node, guest].map((path) => posix.join(INSIDE.tools, path));
+  const runtime = new BubblewrapRuntime({ state: home.state, tools: tools.folder, guest: guestCommand });
+  const demo = new Demo(home.state);
+  onStop(await demo.startModel());
+  const scratchFolder = join(home.state, 'scratch');
+  rmSync(scratchFolder, { recursive: true, force: true });
+
+  const services: Services = {
+    ledger: createLedger({ store, events, redactor, timeoutHours: () => config.lastGood().decision_timeout_hours }),
+    config,
+    repositories: new Repositories({ home, config, store, events, secrets, redactor, builtIn: [demo.repository] }),
+    sandboxes: new Sandboxes({ runtime, node, settings: () => config.current().environment }),
+    tools,
+    botKey,
+    scratchFolder: makePrivateFolder(scratchFolder),
+    upstreamOf: ({ scripted }) => (scripted ? demo.upstream : keys.upstream()),
+  };
+  const tasks = new Tasks(services);
+  const answers = new Answers(services.ledger);
+  const driver = new Driver(services, log);
+  onStop(() => driver.close());
+  const reconciler = new Reconciler(services, driver, answers, log);
+  onStop(() => reconciler.stop());
+
+  const { version } = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8'));
+  const status = () => readStatus({ services, keys, audit, auth, version });
+  const shared = sharedHandlers({ services, tasks, demo, status });
+  const serve = (app: Api, path: string) => listenOnSocket(createServer(getRequestListener(app.fetch)), path);
+
+  onStop(
+    await serve(
+      createWebApi({ auth, shared, decisions: answers, tasks, store, events, redactor, log }),
+      home.webSocket,
+    ),
+  );
+  if (isRoot()) chownSync(home.webSocket, HOST_UID.web, HOST_UID.web);
+  const web = new WebProcess({ packageRoot, node: join(tools.folder, node), webSocket: home.webSocket, origins, log });
+  onStop(() => web.stop());
+  await web.start(listener);
+
+  events.audit('supervisor.started', 'supervisor', { version });
+  // Reading the status also reads the model key, which the redactor must know before any agent's output is taken.
+  const { problems, limits } = status();
+  const loose = limits.filter(({ enforced }) => !enforced).map(({ name }) => name);
+  if (loose.length > 0)
+    log(`These sandbox limits are not enforced on this machine: ${loose.join(', ')}. See docs/security.md.`);
+  problems.forEach(log);
+  await reconciler.start();
+  onStop(
+    await serve(
+      createCliApi({ services, shared, answers, reconciler, keys, audit, tokens, auth, log }),
+      home.apiSocket,
+    ),
+  );
+
+  const firstLink = auth.passkeys().length === 0 ? auth.createLink({}, 'supervisor').url : undefined;
+  return { url: origins.local, firstLink, countLiveRuns: () => services.ledger.runs.live().length };
+}

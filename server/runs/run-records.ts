@@ -1,0 +1,93 @@
+import { and, asc, desc, eq, inArray, sql } from 'drizzle-orm';
+import type { Run, RunState } from '../../lib/api/objects.ts';
+import type { DecisionRecords } from '../decisions/decision-records.ts';
+import type { EventLog } from '../events/event-log.ts';
+import { newSandboxId } from '../sandboxes/sandboxes.ts';
+import { generateToken, sha256 } from '../secrets/hashing.ts';
+import type { Store } from '../store/database.ts';
+import { newId, now } from '../store/ids.ts';
+import { replies, runs } from '../store/schema.ts';
+
+export type RunRow = typeof runs.$inferSelect;
+export type RunEnd = Exclude<RunState, 'starting' | 'running'>;
+
+const isLive = inArray(runs.state, ['starting', 'running']);
+
+/** The table of runs, each of which is one agent process in one sandbox, and the replies that wait for them. */
+export class RunRecords {
+  readonly #store: Store;
+  readonly #events: EventLog;
+  readonly #decisions: DecisionRecords;
+
+  constructor(store: Store, events: EventLog, decisions: DecisionRecords) {
+    this.#store = store;
+    this.#events = events;
+    this.#decisions = decisions;
+  }
+
+  /** The gateway token is returned this once. Only its hash is stored. */
+  begin(taskId: string): { run: RunRow; token: string } {
+    const token = generateToken('whr_run_');
+    const values = { id: newId(), taskId, sandboxId: newSandboxId(), tokenHash: sha256(token), startedAt: now() };
+    return {
+      run: this.#store.db
+        .insert(runs)
+        .values({ ...values, state: 'starting' })
+        .returning()
+        .get(),
+      token,
+    };
+  }
+
+  get(id: string): RunRow {
+    const run = this.#store.db.select().from(runs).where(eq(runs.id, id)).get();
+    if (!run) throw new Error(`There is no run ${id}.`);
+    return run;
+  }
+
+  /** Oldest first. */
+  of(taskId: string): RunRow[] {
+    return this.#store.db.select().from(runs).where(eq(runs.taskId, taskId)).orderBy(asc(sql`rowid`)).all();
+  }
+
+  last(taskId: string): RunRow | undefined {
+    return this.#store.db.select().from(runs).where(eq(runs.taskId, taskId)).orderBy(desc(sql`rowid`)).get();
+  }
+
+  live(taskId?: string): RunRow[] {
+    const ofTask = taskId === undefined ? undefined : eq(runs.taskId, taskId);
+    return this.#store.db.select().from(runs).where(and(isLive, ofTask)).all();
+  }
+
+  update(id: string, changes: Partial<RunRow>): void {
+    this.#store.db.update(runs).set(changes).where(eq(runs.id, id)).run();
+  }
+
+  /** Ends the task's live run, if it has one: its token is revoked, and what its process asked is superseded. */
+  endLive(taskId: string, state: RunEnd): void {
+    this.#store.transaction(() => {
+      for (const run of this.live(taskId)) {
+        this.update(run.id, { state, tokenHash: null, endedAt: now() });
+        this.#store.db.delete(replies).where(eq(replies.runId, run.id)).run();
+        this.#events.audit('run.ended', 'supervisor', { run: run.id, state, tokens: run.tokens }, taskId);
+        this.#decisions.supersede(taskId, ({ request }) => request?.runId === run.id);
+      }
+    });
+  }
+
+  addReply(runId: string, line: string): void {
+    this.#store.db.insert(replies).values({ runId, line }).run();
+  }
+
+  replies(runId: string) {
+    return this.#store.db.select().from(replies).where(eq(replies.runId, runId)).orderBy(asc(replies.id)).all();
+  }
+
+  dropReply(id: number): void {
+    this.#store.db.delete(replies).where(eq(replies.id, id)).run();
+  }
+}
+
+export function toRun({ id, state, tokens, costUsd, startedAt, endedAt }: RunRow): Run {
+  return { id, state, tokens, cost_usd: costUsd, started_at: startedAt, ended_at: endedAt };
+}

@@ -1,0 +1,51 @@
+import type { Duplex } from 'node:stream';
+
+/** What a process sees in every sandbox, whatever the runtime. */
+export const INSIDE = { clone: '/workspace', home: '/home/agent', tools: '/opt/whr', uid: 1000 } as const;
+
+export interface SandboxLimits {
+  cpus: number;
+  memory_mb: number;
+  disk_mb: number;
+  processes: number;
+}
+
+export interface SandboxSpec {
+  id: string;
+  /** The workspace to mount for writing. */
+  workspace: string;
+  /** An agent's sandbox stays when the supervisor dies; any other goes with it. */
+  outlivesSupervisor: boolean;
+  limits: SandboxLimits;
+}
+
+export interface SandboxRecord {
+  id: string;
+  workspace: string;
+}
+
+/**
+ * Starts sandboxes, each running the guest with no interface but loopback, and keeps the storage that they mount.
+ * It only ever lists or touches those of its own supervisor.
+ */
+export interface Runtime {
+  readonly name: string;
+  /** The limits that hold on this machine. The others are reported as not enforced. */
+  readonly enforced: ReadonlySet<keyof SandboxLimits>;
+
+  /** An empty clone folder and an empty home, in place of any that were there. */
+  createWorkspace(workspace: string): Promise<void>;
+  removeWorkspace(workspace: string): Promise<void>;
+  workspaces(): string[];
+
+  start(spec: SandboxSpec): Promise<void>;
+  /** A new byte stream to the sandbox's guest. */
+  connect(id: string): Promise<Duplex>;
+  isRunning(id: string): boolean;
+  /** Why a sandbox did not come up, with the fix, where the runtime knows. */
+  failureOf(id: string): Promise<Error | undefined>;
+  /** Returns once every process in it is gone. It needs no help from the guest, and no free disk space. */
+  stop(id: string): Promise<void>;
+  /** All that were started and not yet stopped, also by an earlier supervisor process. */
+  sandboxes(): SandboxRecord[];
+}

@@ -1,0 +1,128 @@
+import { dirname, posix } from 'node:path';
+import { messageOf, WhrError } from '../../lib/errors.ts';
+import { Guest } from '../channel/guest.ts';
+import type { Config } from '../config/schema.ts';
+import { INSIDE, type Runtime } from '../runtimes/runtime.ts';
+import { newId } from '../store/ids.ts';
+
+const SCRATCH_PREFIX = 'scratch-';
+
+export const newSandboxId = () => newId(12);
+
+export interface SandboxesOptions {
+  runtime: Runtime;
+  settings(): Config['environment'];
+  /** The tool store's Node, relative to the store. */
+  node: string;
+}
+
+/** Starts and ends sandboxes, and holds each workspace to one writer at a time. */
+export class Sandboxes {
+  readonly runtime: Runtime;
+  readonly #settings: () => Config['environment'];
+  readonly #path: string;
+  /** The ids and scratch workspaces that some call is using right now. */
+  readonly #held = new Set<string>();
+  #everything = new AbortController();
+
+  constructor({ runtime, settings, node }: SandboxesOptions) {
+    this.runtime = runtime;
+    this.#settings = settings;
+    this.#path = `/usr/local/bin:/usr/bin:/bin:${posix.join(INSIDE.tools, dirname(node))}`;
+  }
+
+  /** The whole environment of a process in a sandbox. Nothing comes from the supervisor's own. */
+  environment(extra: Record<string, string> = {}): Record<string, string> {
+    return { PATH: this.#path, HOME: INSIDE.home, USER: 'agent', SHELL: '/bin/bash', LANG: 'C.UTF-8', ...extra };
+  }
+
+  /** Starts a sandbox that stays until it is stopped, even if the supervisor dies. */
+  startLasting(id: string, workspace: string, signal: AbortSignal): Promise<Guest> {
+    return this.#start(id, workspace, true, AbortSignal.any([signal, this.#everything.signal]));
+  }
+
+  async attach(id: string): Promise<Guest> {
+    return Guest.connect(await this.runtime.connect(id));
+  }
+
+  /** Does `work` in a fresh sandbox on the workspace, within the time limit for commands. */
+  async withWorkspace<T>(workspace: string, signal: AbortSignal, work: (guest: Guest) => Promise<T>): Promise<T> {
+    const id = newSandboxId();
+    const minutes = this.#settings().command_minutes;
+    const deadline = new AbortController();
+    const late = `It did not finish within ${minutes} minutes. Raise environment.command_minutes if it needs longer.`;
+    const timer = setTimeout(() => deadline.abort(new WhrError('timeout', late)), minutes * 60_000);
+    const ended = AbortSignal.any([signal, deadline.signal, this.#everything.signal]);
+    let guest: Guest | undefined;
+    const hangUp = () => guest?.close();
+    ended.addEventListener('abort', hangUp);
+    this.#held.add(id);
+    try {
+      guest = await this.#start(id, workspace, false, ended);
+      return await work(guest);
+    } catch (error) {
+      throw ended.aborted ? ended.reason : error;
+    } finally {
+      clearTimeout(timer);
+      ended.removeEventListener('abort', hangUp);
+      hangUp();
+      this.#held.delete(id);
+      await this.runtime.stop(id);
+    }
+  }
+
+  /** Like `withWorkspace`, on an empty workspace that is removed afterwards. */
+  async withScratch<T>(signal: AbortSignal, work: (guest: Guest) => Promise<T>): Promise<T> {
+    const workspace = SCRATCH_PREFIX + newId();
+    this.#held.add(workspace);
+    try {
+      await this.runtime.createWorkspace(workspace);
+      return await this.withWorkspace(workspace, signal, work);
+    } finally {
+      await this.runtime.removeWorkspace(workspace).finally(() => this.#held.delete(workspace));
+    }
+  }
+
+  async stopOn(workspace: string): Promise<void> {
+    await this.#stop((sandbox) => sandbox.workspace === workspace);
+  }
+
+  /** Also ends those that are still starting. Returns how many there were. */
+  stopAll(reason: WhrError): Promise<number> {
+    this.#everything.abort(reason);
+    this.#everything = new AbortController();
+    return this.#stop(() => true);
+  }
+
+  /** Removes what a crash left behind: sandboxes that belong to no live run, and scratch workspaces. */
+  async collectOrphans(belongsToWork: (sandbox: { id: string; workspace: string }) => boolean): Promise<void> {
+    await this.#stop((sandbox) => !this.#held.has(sandbox.id) && !belongsToWork(sandbox));
+    for (const workspace of this.runtime.workspaces()) {
+      if (workspace.startsWith(SCRATCH_PREFIX) && !this.#held.has(workspace))
+        await this.runtime.removeWorkspace(workspace);
+    }
+  }
+
+  async #stop(chosen: (sandbox: { id: string; workspace: string }) => boolean): Promise<number> {
+    const doomed = this.runtime.sandboxes().filter(chosen);
+    await Promise.all(doomed.map(({ id }) => this.runtime.stop(id)));
+    return doomed.length;
+  }
+
+  async #start(id: string, workspace: string, outlivesSupervisor: boolean, signal: AbortSignal): Promise<Guest> {
+    await this.stopOn(workspace);
+    signal.throwIfAborted();
+    await this.runtime.start({ id, workspace, outlivesSupervisor, limits: this.#settings() });
+    let guest: Guest | undefined;
+    try {
+      guest = await this.attach(id);
+      signal.throwIfAborted();
+      return guest;
+    } catch (error) {
+      guest?.close();
+      const failure = signal.aborted ? signal.reason : await this.runtime.failureOf(id);
+      await this.runtime.stop(id);
+      throw failure ?? new WhrError('unavailable', `A sandbox did not answer: ${messageOf(error)} Try again.`);
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import { and, desc, eq } from 'drizzle-orm';
+import type { Candidate } from '../../lib/api/objects.ts';
+import type { Store } from '../store/database.ts';
+import { now, onlyMatch, startsWith } from '../store/ids.ts';
+import { candidates } from '../store/schema.ts';
+
+export type CandidateRow = typeof candidates.$inferSelect;
+
+export class Candidates {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** One that is offered again becomes the newest, and is checked again. */
+  save(values: Omit<CandidateRow, 'check' | 'createdAt' | 'pushedAt'>): void {
+    const set = { ...values, check: null, createdAt: now() };
+    this.#store.db
+      .insert(candidates)
+      .values(set)
+      .onConflictDoUpdate({ target: [candidates.taskId, candidates.sha], set })
+      .run();
+  }
+
+  /** By SHA or by a unique prefix of it. */
+  get(taskId: string, sha: string): CandidateRow {
+    const where = and(eq(candidates.taskId, taskId), startsWith(candidates.sha, sha));
+    return onlyMatch(
+      this.#store.db.select().from(candidates).where(where).limit(2).all(),
+      'candidate',
+      sha,
+      `whr show ${taskId}`,
+    );
+  }
+
+  newest(taskId: string): CandidateRow | undefined {
+    return this.#store.db
+      .select()
+      .from(candidates)
+      .where(eq(candidates.taskId, taskId))
+      .orderBy(desc(candidates.createdAt))
+      .get();
+  }
+
+  update({ taskId, sha }: CandidateRow, changes: Partial<CandidateRow>): void {
+    this.#store.db
+      .update(candidates)
+      .set(changes)
+      .where(and(eq(candidates.taskId, taskId), eq(candidates.sha, sha)))
+      .run();
+  }
+}
+
+export function toCandidate(row: CandidateRow): Candidate {
+  return {
+    sha: row.sha,
+    base_sha: row.baseSha,
+    commits: row.commits,
+    intermediate_files: row.intermediateFiles,
+    secrets: row.secrets,
+    check: row.check,
+    created_at: row.createdAt,
+    pushed_at: row.pushedAt,
+  };
+}

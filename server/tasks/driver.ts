@@ -1,0 +1,123 @@
+import type { TroubleCause } from '../../lib/api/objects.ts';
+import { isWhrError, messageOf, WhrError } from '../../lib/errors.ts';
+import type { Step } from '../store/schema.ts';
+import { agent } from './steps/agent.ts';
+import { check } from './steps/check.ts';
+import { cleanup } from './steps/cleanup.ts';
+import { collect } from './steps/collect.ts';
+import { provision } from './steps/provision.ts';
+import { push } from './steps/push.ts';
+import { review } from './steps/review.ts';
+import type { Services, StepFunction } from './steps/step.ts';
+import type { TaskRow } from './task-state.ts';
+import { raise } from './transitions.ts';
+import { Trouble } from './trouble.ts';
+
+/** Each step that has work to do, and the trouble that an unforeseen failure in it becomes. */
+const STEPS: Partial<Record<Step, { run: StepFunction; trouble?: [TroubleCause, string] }>> = {
+  provision: { run: provision, trouble: ['workspace', 'The workspace could not be prepared'] },
+  agent: { run: agent, trouble: ['agent', 'The agent could not be started'] },
+  collect: { run: collect, trouble: ['workspace', 'The work could not be prepared for review'] },
+  check: { run: check, trouble: ['workspace', 'The check could not be run'] },
+  review: { run: review, trouble: ['workspace', 'The review could not be opened'] },
+  push: { run: push, trouble: ['push', 'The push failed'] },
+  cleanup: { run: cleanup },
+};
+
+export const WORKING_STEPS = Object.keys(STEPS) as Step[];
+
+interface Attempt {
+  step: Step;
+  abort: AbortController;
+}
+
+/**
+ * Carries every task from step to step. The database alone says what is due, so starting work and recovering it after
+ * a crash are the same thing. Everyone else only changes the database, and the driver follows.
+ */
+export class Driver {
+  readonly #services: Services;
+  readonly #log: (message: string) => void;
+  readonly #loops = new Map<string, Promise<void>>();
+  readonly #attempts = new Map<string, Attempt>();
+  /** Tasks that the kill switch stopped, until the database says so too. */
+  readonly halted = new Set<string>();
+  #closing = false;
+
+  constructor(services: Services, log: (message: string) => void) {
+    this.#services = services;
+    this.#log = log;
+    services.ledger.tasks.onChange((taskId) => this.wake(taskId));
+  }
+
+  /** Calls off a step that is no longer due, and starts the one that is. */
+  wake(taskId: string): void {
+    const attempt = this.#attempts.get(taskId);
+    if (attempt && attempt.step !== this.#dueStep(this.#services.ledger.tasks.get(taskId))) {
+      attempt.abort.abort(new WhrError('conflict', 'The task has moved on.'));
+    }
+    if (this.#loops.has(taskId)) return;
+    this.#loops.set(taskId, this.#drive(taskId));
+  }
+
+  isBusy(taskId: string): boolean {
+    return this.#loops.has(taskId);
+  }
+
+  /** Calls off every step under way without touching the database, and keeps those tasks from going on. */
+  haltAll(): void {
+    for (const [taskId, { step, abort }] of this.#attempts) {
+      if (step !== 'cleanup') this.halted.add(taskId);
+      abort.abort(new WhrError('conflict', 'The kill switch was used.'));
+    }
+  }
+
+  /** Lets go of every task. Agents stay in their sandboxes. */
+  async close(): Promise<void> {
+    this.#closing = true;
+    for (const { abort } of this.#attempts.values())
+      abort.abort(new WhrError('unavailable', 'The supervisor is stopping.'));
+    await Promise.all(this.#loops.values());
+  }
+
+  #dueStep(task: TaskRow): Step | undefined {
+    if (this.#closing || task.paused || this.halted.has(task.id) || !STEPS[task.step]) return undefined;
+    // An agent goes on while its own requests are open. Any other Decision holds the task.
+    return this.#services.ledger.decisions.openOf(task.id).every(({ request }) => request) ? task.step : undefined;
+  }
+
+  async #drive(taskId: string): Promise<void> {
+    const { ledger, sandboxes } = this.#services;
+    try {
+      // Whoever woke the task finishes first.
+      await Promise.resolve();
+      for (let task = ledger.tasks.get(taskId); this.#dueStep(task); task = ledger.tasks.get(taskId)) {
+        await this.#attempt(task);
+        if (ledger.runs.live(taskId).length === 0) await sandboxes.stopOn(taskId);
+      }
+    } catch (error) {
+      // Not even the trouble could be stored, as on a full disk. The reconciler wakes the task again.
+      this.#log(`Task ${taskId} is stuck and will be tried again: ${messageOf(error)}`);
+    } finally {
+      this.#loops.delete(taskId);
+    }
+  }
+
+  async #attempt(task: TaskRow): Promise<void> {
+    const { ledger, config } = this.#services;
+    const { run, trouble: unforeseen } = STEPS[task.step] ?? {};
+    const abort = new AbortController();
+    this.#attempts.set(task.id, { step: task.step, abort });
+    try {
+      await run?.(this.#services, task, abort.signal);
+    } catch (error) {
+      if (abort.signal.aborted) return;
+      if (!unforeseen) throw error;
+      if (!(error instanceof Trouble || isWhrError(error))) this.#log(`Task ${task.id}: ${(error as Error).stack}`);
+      const trouble = error instanceof Trouble ? error : new Trouble(...unforeseen, messageOf(error));
+      raise(ledger, task.id, trouble, config.lastGood().auto_fix_rounds);
+    } finally {
+      this.#attempts.delete(task.id);
+    }
+  }
+}

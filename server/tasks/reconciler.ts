@@ -1,0 +1,80 @@
+import { messageOf, WhrError } from '../../lib/errors.ts';
+import type { Answers } from '../decisions/answers.ts';
+import { type Driver, WORKING_STEPS } from './driver.ts';
+import type { Services } from './steps/step.ts';
+import { hasEnded } from './task-state.ts';
+import { pause } from './transitions.ts';
+
+const INTERVAL_MS = 5000;
+
+/** Compares the database with what is really running, at start and on a timer, and finishes what is half done. */
+export class Reconciler {
+  readonly #services: Services;
+  readonly #driver: Driver;
+  readonly #answers: Answers;
+  readonly #log: (message: string) => void;
+  #timer: NodeJS.Timeout | undefined;
+  #pass: Promise<void> | undefined;
+
+  constructor(services: Services, driver: Driver, answers: Answers, log: (message: string) => void) {
+    this.#services = services;
+    this.#driver = driver;
+    this.#answers = answers;
+    this.#log = log;
+  }
+
+  async start(): Promise<void> {
+    await this.#reconcileOnce();
+    this.#timer = setInterval(() => this.#reconcileOnce(), INTERVAL_MS);
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#pass;
+  }
+
+  /**
+   * Ends every sandbox, and with it every way to the gateway, before anything is written, so it works on a full disk.
+   * The tasks are paused, now or as soon as the database can be written, and keep their work.
+   */
+  async killAll(actor: string): Promise<{ sandboxes: number; tasks: number }> {
+    const { ledger, sandboxes } = this.#services;
+    this.#driver.haltAll();
+    const tasks = this.#driver.halted.size;
+    const counts = { sandboxes: await sandboxes.stopAll(new WhrError('error', 'Ended by `whr kill-all`.')), tasks };
+    try {
+      this.#pauseHalted(actor);
+      ledger.events.audit('kill_all', actor, counts);
+    } catch (error) {
+      this.#log(`Everything is stopped, but that could not be recorded yet: ${messageOf(error)}`);
+    }
+    return counts;
+  }
+
+  #pauseHalted(actor: string): void {
+    const { ledger } = this.#services;
+    for (const taskId of this.#driver.halted) {
+      const task = ledger.tasks.get(taskId);
+      if (!task.paused && !hasEnded(task)) pause(ledger, taskId, actor);
+      this.#driver.halted.delete(taskId);
+    }
+  }
+
+  #reconcileOnce(): Promise<void> {
+    this.#pass ??= this.#reconcile()
+      .catch((error: unknown) => this.#log(`The reconciler will try again: ${messageOf(error)}`))
+      .finally(() => {
+        this.#pass = undefined;
+      });
+    return this.#pass;
+  }
+
+  async #reconcile(): Promise<void> {
+    const { ledger, sandboxes } = this.#services;
+    const live = new Set(ledger.runs.live().map(({ sandboxId }) => sandboxId));
+    await sandboxes.collectOrphans(({ id, workspace }) => live.has(id) || this.#driver.isBusy(workspace));
+    this.#pauseHalted('supervisor');
+    this.#answers.expireOverdue();
+    for (const { id } of ledger.tasks.atSteps(WORKING_STEPS)) this.#driver.wake(id);
+  }
+}

@@ -1,0 +1,59 @@
+import { BundleError } from '../../publish/bundle-error.ts';
+import { prepareCandidate } from '../../publish/prepare-candidate.ts';
+import { CloneError } from '../../workspaces/clone.ts';
+import { advance } from '../transitions.ts';
+import { Trouble } from '../trouble.ts';
+import { cloneOf, filled, record, type StepFunction, workflowOf } from './step.ts';
+
+/** Turns what the agent left in its workspace into a signed candidate in the supervisor's own repository. */
+export const collect: StepFunction = async (services, task, signal) => {
+  const { ledger, repositories, sandboxes, botKey, scratchFolder, config } = services;
+  const repository = repositories.get(task.repository);
+  const fastForwards = workflowOf(task, repository) === 'prototype';
+  const targetSha = await repositories.forge(repository).fetchBranch(task.targetBranch, signal);
+
+  const prepared = await sandboxes
+    .withWorkspace(task.id, signal, async (guest) => {
+      const clone = cloneOf(services, task, guest, targetSha, signal);
+      await clone.settle(task.title, filled(task.targetSha), fastForwards);
+      if (!(await clone.newHead())) return undefined;
+      const candidate = await clone.exportBundle((bundle) =>
+        prepareCandidate({
+          mirror: repositories.mirror(task.repository),
+          bundle,
+          scratchFolder,
+          task,
+          targetSha,
+          pushedSha: task.pushedSha,
+          previousSha: ledger.candidates.newest(task.id)?.sha ?? null,
+          requireTarget: task.pushedSha === null || fastForwards,
+          signingTime: filled(task.signingTime),
+          botKey,
+          author: config.current().commit_author,
+          redactor: ledger.redactor,
+          signal,
+        }),
+      );
+      if (candidate) await clone.adopt(candidate.sha);
+      return candidate;
+    })
+    .catch((error: unknown) => {
+      const fromWorkspace = error instanceof BundleError || error instanceof CloneError;
+      throw fromWorkspace
+        ? new Trouble('bundle', 'The commits could not be taken from the workspace', error.message)
+        : error;
+    });
+
+  record(services, signal, () => {
+    if (!prepared) return void advance(ledger, task.id, 'idle', { targetSha });
+    const { sha, baseSha, commits } = prepared;
+    ledger.candidates.save({ taskId: task.id, ...prepared });
+    ledger.events.audit(
+      'candidate.prepared',
+      'supervisor',
+      { sha, base_sha: baseSha, commits: commits.length },
+      task.id,
+    );
+    advance(ledger, task.id, 'check', { targetSha, workSha: sha, workBaseSha: baseSha });
+  });
+};

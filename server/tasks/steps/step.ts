@@ -1,0 +1,72 @@
+import { isWorkflow, stricterWorkflow, type Workflow } from '../../../lib/policy.ts';
+import type { Guest } from '../../channel/guest.ts';
+import type { ConfigFile } from '../../config/config-file.ts';
+import type { RepositoryConfig } from '../../config/schema.ts';
+import type { Upstream } from '../../gateway/gateway.ts';
+import type { Repositories } from '../../repositories/repositories.ts';
+import type { Sandboxes } from '../../sandboxes/sandboxes.ts';
+import type { BotKey } from '../../secrets/bot-key.ts';
+import type { ToolStore } from '../../tools/tool-store.ts';
+import { Clone } from '../../workspaces/clone.ts';
+import type { Ledger } from '../ledger.ts';
+import type { TaskRow } from '../task-state.ts';
+import { Trouble } from '../trouble.ts';
+
+/** What the steps of a task work with. */
+export interface Services {
+  ledger: Ledger;
+  config: ConfigFile;
+  repositories: Repositories;
+  sandboxes: Sandboxes;
+  tools: ToolStore;
+  botKey: BotKey;
+  /** For bundles while they are checked. */
+  scratchFolder: string;
+  /** Where a task's model requests go. Throws if they can go nowhere. */
+  upstreamOf(task: Pick<TaskRow, 'scripted'>): Upstream;
+}
+
+/**
+ * Does one step of a task and records the next, or throws. It may be cut off at any point and run again. The signal
+ * aborts as soon as the task is paused or moved on by someone else, and after that the step records nothing.
+ */
+export type StepFunction = (services: Services, task: TaskRow, signal: AbortSignal) => Promise<void>;
+
+/** Commits a step's result, unless the step was called off meanwhile. */
+export function record({ ledger }: Services, signal: AbortSignal, changes: () => void): void {
+  signal.throwIfAborted();
+  ledger.store.transaction(changes);
+}
+
+export function cloneOf(
+  services: Services,
+  task: TaskRow,
+  guest: Guest,
+  targetSha: string,
+  signal: AbortSignal,
+  env = {},
+) {
+  return new Clone({
+    guest,
+    mirror: services.repositories.mirror(task.repository),
+    redactor: services.ledger.redactor,
+    env: services.sandboxes.environment(env),
+    branch: task.branch,
+    target: { branch: task.targetBranch, sha: targetSha },
+    pushedSha: task.pushedSha,
+    signal,
+  });
+}
+
+/** The stricter of the preset that the task started under and the repository's present one. */
+export function workflowOf(task: TaskRow, repository: RepositoryConfig): Workflow {
+  if (isWorkflow(task.workflow)) return stricterWorkflow(task.workflow, repository.workflow);
+  const detail = `It is stored as ${JSON.stringify(task.workflow)}. Cancel the task, which saves its work, and start a new one.`;
+  throw new Trouble('workspace', "The task's workflow cannot be read", detail);
+}
+
+/** A column that an earlier step has filled. */
+export function filled<T>(value: T | null): T {
+  if (value === null) throw new Error('The task is missing the result of an earlier step.');
+  return value;
+}

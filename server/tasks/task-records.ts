@@ -1,0 +1,66 @@
+import { and, desc, eq, inArray } from 'drizzle-orm';
+import type { EventLog } from '../events/event-log.ts';
+import type { Store } from '../store/database.ts';
+import { now, onlyMatch, startsWith } from '../store/ids.ts';
+import { decisions, type Step, tasks } from '../store/schema.ts';
+import { stateOf, type TaskRow } from './task-state.ts';
+
+/** The table of tasks. Every change passes through `update`, which keeps the public state and its event in step. */
+export class TaskRecords {
+  readonly #store: Store;
+  readonly #events: EventLog;
+  readonly #listeners = new Set<(taskId: string) => void>();
+
+  constructor(store: Store, events: EventLog) {
+    this.#store = store;
+    this.#events = events;
+  }
+
+  /** By id or by a unique prefix of it. */
+  get(id: string): TaskRow {
+    const rows = this.#store.db.select().from(tasks).where(startsWith(tasks.id, id)).limit(2).all();
+    return onlyMatch(rows, 'task', id, 'whr ls');
+  }
+
+  newest(limit: number): TaskRow[] {
+    return this.#store.db.select().from(tasks).orderBy(desc(tasks.createdAt)).limit(limit).all();
+  }
+
+  atSteps(steps: Step[]): TaskRow[] {
+    return this.#store.db.select().from(tasks).where(inArray(tasks.step, steps)).all();
+  }
+
+  insert(values: typeof tasks.$inferInsert): void {
+    this.#store.db.insert(tasks).values(values).run();
+    this.#announce(values.id);
+  }
+
+  /** Also called with no changes, after something that the task's state or its running step depends on has changed. */
+  update(id: string, changes: Partial<TaskRow> = {}): TaskRow {
+    return this.#store.transaction(() => {
+      const before = this.get(id);
+      const open = and(eq(decisions.taskId, id), eq(decisions.status, 'open'));
+      const waiting = this.#store.db.select({ subject: decisions.subject }).from(decisions).where(open).get();
+      const [state, activity] = stateOf({ ...before, ...changes }, waiting?.subject.kind);
+      const values = { ...changes, state, activity, updatedAt: now() };
+      this.#store.db.update(tasks).set(values).where(eq(tasks.id, id)).run();
+      if (state !== before.state || activity !== before.activity) {
+        this.#events.transcript('task.activity', id, { state, activity });
+      }
+      this.#announce(id);
+      return { ...before, ...values };
+    });
+  }
+
+  /** Tells `listener` of each change once it is durable. Returns the function that ends this. */
+  onChange(listener: (taskId: string) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  #announce(id: string): void {
+    this.#store.afterCommit(() => {
+      for (const listener of this.#listeners) listener(id);
+    });
+  }
+}

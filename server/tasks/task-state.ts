@@ -1,0 +1,49 @@
+import type { Activity, Task, TaskState } from '../../lib/api/objects.ts';
+import type { Step, tasks } from '../store/schema.ts';
+
+export type TaskRow = typeof tasks.$inferSelect;
+
+export type EndState = Extract<TaskState, 'completed' | 'failed' | 'cancelled'>;
+
+export const hasEnded = ({ step }: Pick<TaskRow, 'step'>) => step === 'cleanup' || step === 'none';
+
+const AT_STEP: Record<Exclude<Step, 'cleanup' | 'none'>, [TaskState, Activity]> = {
+  provision: ['queued', 'preparing'],
+  agent: ['running', 'working'],
+  collect: ['running', 'collecting'],
+  check: ['running', 'checking'],
+  review: ['running', 'checking'],
+  push: ['running', 'pushing'],
+  idle: ['needs_you', 'awaiting_message'],
+};
+
+/** A task's public state follows from its step and from the kind of Decision that it has open, if any. */
+export function stateOf(task: TaskRow, openKind: string | undefined): [TaskState, Activity] {
+  const { step } = task;
+  if (step === 'cleanup' || step === 'none') return [task.state, 'ended'];
+  if (task.paused) return ['needs_you', 'paused'];
+  if (openKind) return [openKind === 'review' ? 'in_review' : 'needs_you', 'awaiting_decision'];
+  if (step === 'idle' && task.pushedSha && task.pushedSha === task.workSha) return ['published', 'awaiting_message'];
+  return AT_STEP[step];
+}
+
+export function toTask(row: TaskRow): Task {
+  return {
+    id: row.id,
+    state: row.state,
+    activity: row.activity,
+    title: row.title,
+    repository: row.repository,
+    branch: row.branch,
+    target_branch: row.targetBranch,
+    workflow: row.workflow,
+    agent: row.agent,
+    model: row.model,
+    mode: row.mode,
+    scripted: row.scripted,
+    started_by: row.startedBy,
+    pushed_sha: row.pushedSha,
+    created_at: row.createdAt,
+    updated_at: row.updatedAt,
+  };
+}

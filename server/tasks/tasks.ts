@@ -1,0 +1,166 @@
+import type { Diff, Task, TaskDetail } from '../../lib/api/objects.ts';
+import type { NewTask } from '../../lib/api/routes.ts';
+import { WhrError } from '../../lib/errors.ts';
+import { defaultPermissionMode } from '../../lib/policy.ts';
+import { findAgent } from '../agents/agents.ts';
+import { toRun } from '../runs/run-records.ts';
+import { sha256 } from '../secrets/hashing.ts';
+import { newId, now } from '../store/ids.ts';
+import { toCandidate } from './candidates.ts';
+import type { Services } from './steps/step.ts';
+import { type EndState, hasEnded, type TaskRow, toTask } from './task-state.ts';
+import { firstLine, slugOf } from './title.ts';
+import { end, pause } from './transitions.ts';
+
+const TITLE_CHARACTERS = 72;
+const FORGE_ANSWER_MS = 60_000;
+
+/** What a human does to tasks. An `id` may be a unique prefix. */
+export class Tasks {
+  readonly #services: Services;
+
+  constructor(services: Services) {
+    this.#services = services;
+  }
+
+  /** The only way a task comes to be, and only the routes of a signed-in human call it. */
+  async create(input: NewTask, actor: string, { scripted } = { scripted: false }): Promise<Task> {
+    const { ledger, repositories } = this.#services;
+    if (/^https?:\/\/\S+\/issues\/\d+\S*$/.test(input.prompt.trim())) {
+      throw new WhrError('usage', "A plain git remote has no issues to read. Give the issue's text as the prompt.");
+    }
+    const agent = findAgent(input.agent).name;
+    const repository = repositories.get(input.repository);
+    this.#services.upstreamOf({ scripted });
+    const targetBranch = await repositories.targetBranch(repository, AbortSignal.timeout(FORGE_ANSWER_MS));
+
+    const id = newId();
+    const prompt = ledger.redactor.text(input.prompt);
+    const title = firstLine(prompt, TITLE_CHARACTERS).replace(/\p{Cc}/gu, ' ');
+    const { name, workflow } = repository;
+    const branch = `agent/${id}-${slugOf(title)}`;
+    const mode = input.mode ?? repository.permission_mode ?? defaultPermissionMode(workflow);
+    ledger.store.transaction(() => {
+      const chosen = { repository: name, branch, workflow, agent, mode, model: input.model ?? null, scripted };
+      const fresh = {
+        state: 'queued',
+        activity: 'preparing',
+        step: 'provision',
+        createdAt: now(),
+        updatedAt: now(),
+      } as const;
+      ledger.tasks.insert({ id, title, prompt, targetBranch, startedBy: actor, ...chosen, ...fresh });
+      ledger.events.audit(
+        'task.created',
+        actor,
+        { ...chosen, target_branch: targetBranch, prompt: `sha256:${sha256(prompt)}` },
+        id,
+      );
+      ledger.messages.add(id, prompt, actor);
+    });
+    return toTask(ledger.tasks.get(id));
+  }
+
+  resolveId(id: string): string {
+    return this.#services.ledger.tasks.get(id).id;
+  }
+
+  list(limit: number): Task[] {
+    return this.#services.ledger.tasks.newest(limit).map(toTask);
+  }
+
+  detail(id: string): TaskDetail {
+    const { ledger, repositories } = this.#services;
+    const task = ledger.tasks.get(id);
+    const candidate = ledger.candidates.newest(task.id);
+    const mirror = repositories.mirror(task.repository);
+    return {
+      ...toTask(task),
+      prompt: task.prompt,
+      summary: task.summary,
+      runs: ledger.runs.of(task.id).map(toRun),
+      candidate: candidate ? toCandidate(candidate) : null,
+      decisions: ledger.decisions.openOf(task.id).map((row) => ledger.decisions.toDecision(row)),
+      work: task.workSha ? { git_dir: mirror.dir, ref: mirror.workRef(task.id), sha: task.workSha } : null,
+    };
+  }
+
+  diff(id: string, candidateSha: string | undefined): Promise<Diff> {
+    const { ledger, repositories } = this.#services;
+    const task = ledger.tasks.get(id);
+    const { sha, baseSha } = candidateSha
+      ? ledger.candidates.get(task.id, candidateSha)
+      : { sha: task.workSha, baseSha: task.workBaseSha };
+    if (!sha || !baseSha) {
+      throw new WhrError(
+        'not_found',
+        `Task ${task.id} has no commits to show. They appear when the agent ends a turn with changes.`,
+      );
+    }
+    return repositories.mirror(task.repository).diff(baseSha, sha, ledger.redactor);
+  }
+
+  /** A working agent reads it in mid-turn. A task that waits for a review or on trouble goes back to its agent. */
+  say(id: string, text: string, actor: string): Task {
+    const { store, tasks, decisions, messages, events } = this.#services.ledger;
+    return store.transaction(() => {
+      const task = this.#unended(id);
+      const held = decisions.openOf(task.id).some(({ request }) => !request);
+      // These steps are not cut off half way. They hand over to the agent when they are through.
+      const finishesFirst = task.step === 'provision' || (!held && (task.step === 'collect' || task.step === 'push'));
+      events.audit('task.message', actor, { text: `sha256:${sha256(text)}` }, task.id);
+      messages.add(task.id, text, actor);
+      decisions.supersede(task.id, ({ request }) => !request);
+      return toTask(tasks.update(task.id, { step: finishesFirst ? task.step : 'agent', fixRounds: 0 }));
+    });
+  }
+
+  /** Ends the agent's process, whatever it is doing. Its workspace and conversation stay. */
+  async pause(id: string, actor: string): Promise<Task> {
+    const { ledger, sandboxes } = this.#services;
+    const task = this.#interruptible(id);
+    if (task.paused) return toTask(task);
+    if (task.step === 'idle' || ledger.decisions.openOf(task.id).some(({ request }) => !request)) {
+      throw new WhrError(
+        'conflict',
+        `Task ${task.id} is not working, so there is nothing to pause. See \`whr show ${task.id}\`.`,
+      );
+    }
+    const paused = pause(ledger, task.id, actor);
+    await sandboxes.stopOn(task.id);
+    return toTask(paused);
+  }
+
+  resume(id: string, actor: string): Task {
+    const { store, tasks, events } = this.#services.ledger;
+    const task = this.#unended(id);
+    if (!task.paused) throw new WhrError('conflict', `Task ${task.id} is not paused. See \`whr show ${task.id}\`.`);
+    return store.transaction(() => {
+      events.audit('task.resumed', actor, {}, task.id);
+      return toTask(tasks.update(task.id, { paused: false }));
+    });
+  }
+
+  async end(id: string, state: EndState, actor: string): Promise<Task> {
+    const { ledger, sandboxes } = this.#services;
+    const task = this.#interruptible(id);
+    const running = ledger.runs.live(task.id);
+    const ended = end(ledger, task.id, state, actor);
+    await Promise.all(running.map(({ sandboxId }) => sandboxes.runtime.stop(sandboxId)));
+    return toTask(ended);
+  }
+
+  #unended(id: string): TaskRow {
+    const task = this.#services.ledger.tasks.get(id);
+    if (hasEnded(task))
+      throw new WhrError('conflict', `Task ${task.id} is ${task.state}. Start a new one with \`whr run\`.`);
+    return task;
+  }
+
+  /** A push that was cut off may or may not have arrived, so one under way is left to finish. */
+  #interruptible(id: string): TaskRow {
+    const task = this.#unended(id);
+    if (task.activity !== 'pushing') return task;
+    throw new WhrError('conflict', `Task ${task.id} is being pushed. Try again in a moment, or use \`whr kill-all\`.`);
+  }
+}

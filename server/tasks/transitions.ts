@@ -1,0 +1,45 @@
+import type { Step } from '../store/schema.ts';
+import { troubleToMend } from './briefings.ts';
+import type { Ledger } from './ledger.ts';
+import type { EndState, TaskRow } from './task-state.ts';
+import { isReworkable, type Trouble, troubleDecision } from './trouble.ts';
+
+/** Moves a task on, unless something has been said to its agent meanwhile: then the agent comes first. */
+export function advance({ tasks, messages }: Ledger, taskId: string, step: Step, changes: Partial<TaskRow> = {}): Step {
+  return tasks.update(taskId, { ...changes, step: messages.waiting(taskId).length > 0 ? 'agent' : step }).step;
+}
+
+export function pause({ store, events, tasks, runs }: Ledger, taskId: string, actor: string): TaskRow {
+  return store.transaction(() => {
+    runs.endLive(taskId, 'paused');
+    events.audit('task.paused', actor, {}, taskId);
+    return tasks.update(taskId, { paused: true });
+  });
+}
+
+export function end(ledger: Ledger, taskId: string, state: EndState, actor: string): TaskRow {
+  const { store, events, tasks, runs, decisions, messages } = ledger;
+  return store.transaction(() => {
+    runs.endLive(taskId, 'stopped');
+    decisions.supersede(taskId);
+    messages.dropAll(taskId);
+    events.audit('task.ended', actor, { state }, taskId);
+    return tasks.update(taskId, { state, step: 'cleanup', paused: false });
+  });
+}
+
+/** Sends trouble that the agent can mend back to it, up to `autoFixRounds` times. Any other becomes a Decision. */
+export function raise(ledger: Ledger, taskId: string, trouble: Trouble, autoFixRounds: number): void {
+  const { store, redactor, tasks, runs, decisions, messages } = ledger;
+  store.transaction(() => {
+    runs.endLive(taskId, 'failed');
+    const { fixRounds } = tasks.get(taskId);
+    const mendable = isReworkable(trouble) && trouble.about !== 'push';
+    if (!mendable || (fixRounds >= autoFixRounds && messages.waiting(taskId).length === 0)) {
+      return decisions.open(taskId, troubleDecision(trouble, redactor));
+    }
+    const shown = `${trouble.message}. It goes back to the agent.\n\n${trouble.detail}`;
+    messages.add(taskId, troubleToMend(trouble.message, trouble.detail), 'supervisor', shown);
+    tasks.update(taskId, { step: 'agent', fixRounds: fixRounds + 1 });
+  });
+}

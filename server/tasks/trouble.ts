@@ -1,0 +1,43 @@
+import type { DecisionOption, TroubleCause } from '../../lib/api/objects.ts';
+import type { NewDecision } from '../decisions/decision-records.ts';
+import { cutToLimit } from '../events/event-log.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+
+/** Why a step cannot go on without a human. The message is the Decision's title. */
+export class Trouble extends Error {
+  readonly about: TroubleCause;
+  readonly detail: string;
+
+  constructor(about: TroubleCause, title: string, detail: string) {
+    super(title);
+    this.about = about;
+    this.detail = detail;
+  }
+}
+
+const retry = (label: string) => ({ id: 'retry', label });
+const rework = { id: 'rework', label: 'Send it back to the agent' };
+const review = { id: 'review', label: 'Review it anyway' };
+
+const OPTIONS: Record<TroubleCause, DecisionOption[]> = {
+  workspace: [retry('Try again')],
+  agent: [retry('Resume the agent')],
+  model: [retry('Resume the agent')],
+  budget: [retry('Go on with a fresh budget')],
+  conflict: [rework, retry('Try again')],
+  bundle: [rework, retry('Try again')],
+  secret: [rework, review],
+  check: [rework, retry('Run the check again'), review],
+  push: [retry('Push again'), rework],
+};
+
+/** Whether the agent could mend it. */
+export const isReworkable = ({ about }: Trouble) => OPTIONS[about].includes(rework);
+
+export function troubleDecision({ about, message, detail }: Trouble, redactor: Redactor): NewDecision {
+  return {
+    title: message,
+    subject: { kind: 'trouble', cause: about, detail: cutToLimit(redactor.text(detail)) },
+    options: [...OPTIONS[about], { id: 'cancel', label: 'Cancel the task' }],
+  };
+}

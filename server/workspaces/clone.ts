@@ -1,0 +1,115 @@
+import { PassThrough } from 'node:stream';
+import { WhrError } from '../../lib/errors.ts';
+import type { Guest } from '../channel/guest.ts';
+import type { Mirror } from '../git/mirror.ts';
+import { INSIDE } from '../runtimes/runtime.ts';
+import { capture, shellLine, Tail } from '../sandboxes/commands.ts';
+import type { Redactor } from '../secrets/redactor.ts';
+import { Trouble } from '../tasks/trouble.ts';
+import { ADOPT, BUNDLE, CLONE, EXIT_CONFLICT, NEW_HEAD, SETTLE, WRAP_UP } from './scripts.ts';
+
+export interface CloneOptions {
+  guest: Guest;
+  mirror: Mirror;
+  redactor: Redactor;
+  env: Record<string, string>;
+  branch: string;
+  target: { branch: string; sha: string };
+  pushedSha?: string | null;
+  signal: AbortSignal;
+}
+
+/** Git failed inside the sandbox, so the clone is the cause. */
+export class CloneError extends WhrError {}
+
+/** The clone in a sandbox's workspace. Commits go in as packs and come out as bundles; the host never opens the tree. */
+export class Clone {
+  readonly #options: CloneOptions;
+
+  constructor(options: CloneOptions) {
+    this.#options = options;
+  }
+
+  /** Fills an empty workspace, with `head` checked out. */
+  async create(head: string): Promise<void> {
+    await this.#script(CLONE, { HEAD_SHA: head }, { tips: [head, this.#options.target.sha], have: [] });
+  }
+
+  /** Runs a shell line from the config. */
+  run(line: string): Promise<{ code: number; output: string }> {
+    const { guest, env, redactor } = this.#options;
+    return capture(guest, { argv: shellLine(line), cwd: INSIDE.clone, env }, redactor);
+  }
+
+  /** `knownTarget` is the target's commit as the clone last saw it. */
+  async settle(title: string, knownTarget: string, mustContainTarget: boolean): Promise<void> {
+    const variables = { TITLE: title, MUST_CONTAIN_TARGET: mustContainTarget ? '1' : '' };
+    await this.#script(SETTLE, variables, { tips: [this.#options.target.sha], have: [knownTarget] });
+  }
+
+  async wrapUp(title: string): Promise<void> {
+    await this.#script(WRAP_UP, { TITLE: title });
+  }
+
+  /** Undefined if there are no commits beyond the target and the last push. */
+  async newHead(): Promise<string | undefined> {
+    return (await this.#script(NEW_HEAD)).trim() || undefined;
+  }
+
+  /** Hands the bundle of those commits to `receive` as it streams. */
+  async exportBundle<T>(receive: (bundle: AsyncIterable<Buffer>) => Promise<T>): Promise<T> {
+    const { guest, redactor } = this.#options;
+    const bundle = new PassThrough().on('error', () => {});
+    const stderr = new Tail();
+    guest.run(this.#spec(BUNDLE), { stdout: bundle, stderr }).then(
+      (code) => (code === 0 ? bundle.end() : bundle.destroy(gitFailed(stderr.text(redactor)))),
+      (error: Error) => bundle.destroy(error),
+    );
+    try {
+      return await receive(bundle);
+    } finally {
+      bundle.destroy();
+    }
+  }
+
+  /** Puts the branch on the signed form of its commits, so that the next round builds on them. */
+  async adopt(sha: string): Promise<void> {
+    const { target, pushedSha } = this.#options;
+    await this.#script(
+      ADOPT,
+      { HEAD_SHA: sha },
+      { tips: [sha], have: [target.sha, ...(pushedSha ? [pushedSha] : [])] },
+    );
+  }
+
+  #spec(script: string, variables: Record<string, string> = {}) {
+    const { env, branch, target, pushedSha } = this.#options;
+    const known = { BRANCH: branch, TARGET: target.branch, TARGET_SHA: target.sha, PUSHED_SHA: pushedSha ?? '' };
+    return { argv: ['bash', '-c', script], cwd: INSIDE.clone, env: { ...env, ...known, ...variables } };
+  }
+
+  async #script(script: string, variables?: Record<string, string>, pack?: { tips: string[]; have: string[] }) {
+    const { guest, mirror, redactor, signal } = this.#options;
+    const stdin = pack && new PassThrough();
+    const finished = new AbortController();
+    let packFailure: unknown;
+    if (pack && stdin) {
+      void mirror
+        .writePack(pack.tips, pack.have, stdin, AbortSignal.any([signal, finished.signal]))
+        .catch((error: unknown) => {
+          packFailure = error;
+        })
+        .then(() => stdin.end());
+    }
+    try {
+      const { code, output } = await capture(guest, this.#spec(script, variables), redactor, stdin);
+      if (code === 0) return output;
+      if (code === EXIT_CONFLICT) throw new Trouble('conflict', 'The work has a conflict', output.trim());
+      throw packFailure ?? gitFailed(output);
+    } finally {
+      finished.abort();
+    }
+  }
+}
+
+const gitFailed = (output: string) => new CloneError('error', `Git failed in the workspace:\n${output.trim()}`);
