@@ -1,4 +1,5 @@
 import { Writable } from 'node:stream';
+import { WhrError } from '../../lib/errors.ts';
 import { type GitOptions, git } from './run-git.ts';
 
 /** Hands git's output to `take` as it comes. If `take` throws, git is stopped and the call fails with that error. */
@@ -85,7 +86,11 @@ export async function streamObjects(
       header += chunk.toString('latin1', at, end < 0 ? chunk.length : end);
       if (end < 0) return;
       const [id = '', , size] = header.split(' ');
-      if (size === undefined) throw new Error(`The object ${id} is missing.`);
+      if (size === undefined)
+        throw new WhrError(
+          'error',
+          `The git object ${id} is missing. Check the repository under repos/ with git fsck.`,
+        );
       current = { id, size: Number(size), left: Number(size) + 1 };
       header = '';
       at = end + 1;

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { beforeEachGit, newOrigin, signal } from '../git/git.fixture.ts';
 import { insertTask } from '../repositories/repositories.fixture.ts';
 import { makeKey } from '../secrets/bot-key.fixture.ts';
+import { canonicalJson, sha256 } from '../secrets/hashing.ts';
 import { candidates, decisions, events, receipts, tasks } from '../store/schema.ts';
 import { pushApproved } from './guard.ts';
 import { openProject } from './publish.fixture.ts';
@@ -45,7 +46,8 @@ async function openTask({ prototype = false } = {}) {
     db.insert(decisions)
       .values({ ...decision, subject: review, answer: how, ...row })
       .run();
-    const data = { decision: id, ...what, ...how, repository: 'project', ...audit };
+    const digests = { subject: `sha256:${sha256(canonicalJson(review))}`, receipt: null };
+    const data = { decision: id, ...what, ...how, ...digests, repository: 'project', ...audit };
     if (audit) project.events.audit('decision.answered', 'cli:test', data, 't1');
     return data;
   };
@@ -70,9 +72,11 @@ test('pushes exactly the approved commit to its branch, audits that, and can be 
 
 test("takes a passkey's approval only with its receipt", async () => {
   const { approve, push, expectRefusal, db } = await openTask();
-  const { decision } = approve({ answer: { via: 'passkey' } });
+  const { decision } = approve({ answer: { via: 'passkey' }, audit: { receipt: `sha256:${sha256('{}')}` } });
   await expectRefusal('has no receipt');
-  db.insert(receipts).values({ decisionId: decision, receipt: '{}' }).run();
+  db.insert(receipts).values({ decisionId: decision, receipt: '{"other":1}' }).run();
+  await expectRefusal('audit log does not hold');
+  db.update(receipts).set({ receipt: '{}' }).run();
   expect(await push()).toBe('pushed');
 });
 
@@ -89,7 +93,7 @@ test('the newest review must approve this very push, and the audit log must agre
     [{ subject: { branch: 'agent/other' } }, 'for the branch agent/other'],
     [{ subject: { fast_forward: 'trunk' } }, 'does not allow fast-forwarding'],
     [{ audit: null }, 'audit log does not hold'],
-    ...['decision', 'option', 'via', 'sha', 'branch', 'repository'].map((key) => [
+    ...['decision', 'option', 'via', 'sha', 'branch', 'repository', 'subject'].map((key) => [
       { audit: { [key]: 'x' } },
       'audit log',
     ]),

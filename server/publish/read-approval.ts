@@ -3,6 +3,7 @@ import { WhrError } from '../../lib/errors.ts';
 import { isWorkflow, stricterWorkflow, verdictFor } from '../../lib/policy.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
 import type { Repositories } from '../repositories/repositories.ts';
+import { canonicalJson, sha256 } from '../secrets/hashing.ts';
 import type { Store } from '../store/database.ts';
 import { auditChain, candidates, decisions, events, receipts, tasks } from '../store/schema.ts';
 
@@ -48,7 +49,8 @@ export function readApproval(store: Store, repositories: Pick<Repositories, 'get
   if (answer.via !== 'cli' && answer.via !== 'passkey') {
     throw refusePush(`the approval came from neither the CLI nor a passkey. ${REVIEW_AGAIN}`);
   }
-  if (answer.via === 'passkey' && !db.select().from(receipts).where(eq(receipts.decisionId, review.id)).get()) {
+  const receipt = db.select().from(receipts).where(eq(receipts.decisionId, review.id)).get()?.receipt;
+  if (answer.via === 'passkey' && !receipt) {
     throw refusePush(`the passkey's approval has no receipt. ${REVIEW_AGAIN}`);
   }
   if (subject.sha !== sha) throw refusePush(`the approval is for ${subject.sha}, not ${sha}. ${REVIEW_AGAIN}`);
@@ -61,7 +63,8 @@ export function readApproval(store: Store, repositories: Pick<Repositories, 'get
   }
 
   const answered = { decision: review.id, kind: 'review', option: 'approve', via: answer.via, sha, branch };
-  if (!isAudited(store, taskId, { ...answered, repository: repository.name })) {
+  const digests = { subject: digestOf(canonicalJson(subject)), receipt: receipt ? digestOf(receipt) : null };
+  if (!isAudited(store, taskId, { ...answered, ...digests, repository: repository.name })) {
     throw refusePush('the audit log does not hold this approval. Run `whr audit verify`.');
   }
   const isThisCandidate = and(eq(candidates.taskId, taskId), eq(candidates.sha, sha));
@@ -86,7 +89,9 @@ export function readApproval(store: Store, repositories: Pick<Repositories, 'get
   return { decision: review.id, repository, sha, branch, fastForward, targetSha, pushedSha };
 }
 
-function isAudited(store: Store, taskId: string, expected: Record<string, string>): boolean {
+const digestOf = (text: string) => `sha256:${sha256(text)}`;
+
+function isAudited(store: Store, taskId: string, expected: Record<string, string | null>): boolean {
   const entries = store.db
     .select({ data: events.data })
     .from(events)

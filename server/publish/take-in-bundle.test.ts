@@ -82,6 +82,15 @@ test('refuses history with a part missing', async () => {
   await expectRefusal('did not receive expected object', { bytes: bundleOf(withheld) });
 });
 
+test('refuses a commit that leans on a tree which an interrupted fetch left incomplete', async () => {
+  const { agent, kept, targetSha, expectRefusal } = await open();
+  const tree = kept.pipe(`100644 blob ${'1'.repeat(40)}\tmissing\n`, 'mktree', '--missing');
+  const person = 'A <a@example.test> 1 +0000';
+  const commit = `tree ${tree}\nparent ${targetSha}\nauthor ${person}\ncommitter ${person}\n\nLean\n`;
+  const head = agent.pipe(commit, 'hash-object', '-t', 'commit', '--stdin');
+  await expectRefusal('missing blob', { bytes: bundleWith(head, packOf([packEntry(1, Buffer.from(commit))])) });
+});
+
 test('takes as many commits as the limit, and no more', async () => {
   const { agent, prepare, expectRefusal } = await open();
   const commit = 'commit refs/heads/trunk\ncommitter A <a@example.test> 1 +0000\ndata 2\nGo\n';

@@ -6,7 +6,7 @@ import { createServer } from 'node:net';
 import { userInfo } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { onTestFailed, onTestFinished } from 'vitest';
 import { plainGitEnv } from '../../git/git.fixture.ts';
 import { makeKey } from '../../secrets/bot-key.fixture.ts';
 import { temporaryFolder } from '../../store/store.fixture.ts';
@@ -70,7 +70,7 @@ export async function serveHttps(origin, certificate = makeCertificate()) {
   return { base, url, rules, passwords, certificate, server, input: { url, token, ca_file: certificate.caFile } };
 }
 
-/** Serves a repository with one `sshd -i` per connection, as this user, to the keys given to `allow`. */
+/** Serves a repository with `sshd -i`, to the keys given to `allow`. The account must be able to log in. */
 export async function serveSsh(origin) {
   const folder = temporaryFolder();
   const [hostKey, authorized, config] = ['host_key', 'authorized_keys', 'sshd_config'].map((name) =>
@@ -84,8 +84,11 @@ export async function serveSsh(origin) {
   // As root, sshd wants the empty folder that its service would have made.
   if (process.getuid() === 0 && process.platform === 'linux') mkdirSync('/run/sshd', { recursive: true, mode: 0o755 });
 
+  const log = [];
+  onTestFailed(() => console.error(`sshd said:\n${log.join('')}`));
   const server = createServer({ pauseOnConnect: true }, (socket) => {
-    const sshd = spawn('/usr/sbin/sshd', ['-i', '-e', '-f', config], { stdio: [socket, socket, 'ignore'], env: {} });
+    const sshd = spawn('/usr/sbin/sshd', ['-i', '-e', '-f', config], { stdio: [socket, socket, 'pipe'], env: {} });
+    sshd.stderr.on('data', (line) => log.push(line));
     sshd.on('close', () => socket.destroy());
   });
   const url = `ssh://${userInfo().username}@127.0.0.1:${await listen(server)}${origin.dir}`;
