@@ -1,6 +1,7 @@
 import Link from 'next/link';
 import { createContext, type ReactNode, useContext, useEffect, useState } from 'react';
 import type { Status } from '../../lib/api/objects.ts';
+import { isWhrError } from '../../lib/errors.ts';
 import { call, keepToken } from '../_client/api.ts';
 import { live } from '../_client/live-events.ts';
 import { useAction } from '../_client/use-action.ts';
@@ -15,11 +16,11 @@ const StatusContext = createContext<Query<Status>>({});
 export const useStatus = () => useContext(StatusContext);
 
 async function signOut(): Promise<void> {
-  try {
-    await call('POST /sign-out');
-  } finally {
-    keepToken('');
-  }
+  await call('POST /sign-out').catch((error) => {
+    // A page whose token is refused can only forget it and sign in anew.
+    if (!isWhrError(error) || error.code !== 'forbidden') throw error;
+  });
+  keepToken('');
   location.replace('/');
 }
 

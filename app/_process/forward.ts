@@ -17,7 +17,8 @@ const pick = (headers: IncomingHttpHeaders, names: string[]) =>
 
 /** A request to web.sock with the browser's own credentials, which are all that this process has. */
 export function askSupervisor(socketPath: string, browser: IncomingMessage, path: string): ClientRequest {
-  const headers = pick(browser.headers, REQUEST_HEADERS);
+  // If the supervisor closed as soon as it had replied, a write still under way would fail and hide that reply.
+  const headers = { ...pick(browser.headers, REQUEST_HEADERS), connection: 'keep-alive' };
   return request({ socketPath, path, method: browser.method, headers, agent: false });
 }
 
@@ -34,5 +35,7 @@ export function forward(socketPath: string, browser: IncomingMessage, path: stri
     response.end(JSON.stringify(toErrorBody(error)));
   });
   response.on('close', () => upstream.destroy());
+  // A browser reads no reply until it has sent the whole body, even one that is no longer wanted.
+  upstream.on('close', () => browser.unpipe(upstream).resume());
   browser.pipe(upstream);
 }

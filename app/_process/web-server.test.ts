@@ -18,6 +18,7 @@ async function serve(answer = (_, response) => response.end('{}')) {
   const socketPath = join(folder, 'web.sock');
   const forwarded = [];
   const supervisor = createServer(async (incoming, response) => {
+    if (incoming.url === '/api/refused-unread') return response.writeHead(401).end('{}');
     forwarded.push({ url: incoming.url, headers: incoming.headers, body: await text(incoming) });
     answer(incoming, response);
   }).listen(socketPath);
@@ -82,7 +83,7 @@ describe('/api', () => {
     const dropped = { authorization: 'Bearer token', 'x-forwarded-proto': 'https', 'tailscale-user-login': 'me' };
     const reply = await ask('/api/tasks?limit=1', { method: 'POST', body: '{}', ...kept, ...dropped });
 
-    const headers = { ...kept, 'content-length': '2', connection: 'close' };
+    const headers = { ...kept, 'content-length': '2', connection: 'keep-alive' };
     expect(forwarded).toEqual([{ url: '/api/tasks?limit=1', body: '{}', headers }]);
     expect(reply).toMatchObject({ status: 409, body: 'no', headers: { 'set-cookie': ['a=b'] } });
   });
@@ -98,6 +99,12 @@ describe('/api', () => {
     const { ask, forwarded } = await serve();
     await ask(path);
     expect(forwarded).toEqual([]);
+  });
+
+  test('passes on a refusal that comes before the body has been read', async () => {
+    const { ask } = await serve();
+    const write = { method: 'POST', body: 'x'.repeat(1_000_000) };
+    for (let count = 0; count < 10; count++) expect((await ask('/api/refused-unread', write)).status).toBe(401);
   });
 
   test('says how to start a stopped supervisor', async () => {

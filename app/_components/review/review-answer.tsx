@@ -69,12 +69,13 @@ function Outcome({ decision, task }: Omit<Props, 'shownSha'>) {
   const { answer } = decision;
   const next = task?.decisions[0];
   const isPushed = task?.pushed_sha === decision.sha;
+  const progress = task?.candidate?.sha === decision.sha && `${ACTIVITIES[task.activity]}.`;
   return (
     <>
       {answer?.option === 'approve' && (
         <Notice tone="good">
           <strong className="font-semibold">Approved.</strong>{' '}
-          {isPushed ? <Line text={`Pushed to ${decision.branch}.`} /> : task && `${ACTIVITIES[task.activity]}.`}
+          {isPushed ? <Line text={`Pushed to ${decision.branch}.`} /> : progress}
         </Notice>
       )}
       {answer?.option === 'reject' && (

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { Task } from '../../../lib/api/objects.ts';
+import type { TaskDetail } from '../../../lib/api/objects.ts';
 import { call } from '../../_client/api.ts';
 import { useAction } from '../../_client/use-action.ts';
 import { Button } from '../button.tsx';
@@ -12,7 +12,7 @@ const ENDINGS = {
 };
 type Ending = keyof typeof ENDINGS;
 
-export function TaskControls({ task }: { task: Task }) {
+export function TaskControls({ task }: { task: TaskDetail }) {
   const action = useAction();
   const [ending, setEnding] = useState<Ending>();
   if (task.activity === 'ended') return null;
@@ -22,6 +22,8 @@ export function TaskControls({ task }: { task: Task }) {
     void action.run(() => call(`POST /tasks/:id/${verb}`, { id: task.id }));
   }
   const isPaused = task.activity === 'paused';
+  const isAtRest =
+    task.activity === 'awaiting_message' || task.decisions.some(({ kind }) => kind === 'review' || kind === 'trouble');
 
   return (
     <div className="flex flex-col gap-2 sm:max-w-md sm:shrink-0 sm:items-end">
@@ -38,9 +40,11 @@ export function TaskControls({ task }: { task: Task }) {
           </>
         ) : (
           <>
-            <Button disabled={action.busy} primary={isPaused} onPress={() => steer(isPaused ? 'resume' : 'pause')}>
-              {isPaused ? 'Resume' : 'Pause'}
-            </Button>
+            {(isPaused || !isAtRest) && (
+              <Button disabled={action.busy} primary={isPaused} onPress={() => steer(isPaused ? 'resume' : 'pause')}>
+                {isPaused ? 'Resume' : 'Pause'}
+              </Button>
+            )}
             {(['done', 'cancel'] as const).map((verb) => (
               <Button key={verb} disabled={action.busy} onPress={() => setEnding(verb)}>
                 {ENDINGS[verb].label}
