@@ -67,7 +67,8 @@ export function ReviewAnswer({ decision, task, shownSha }: Props) {
 
 function Outcome({ decision, task }: Omit<Props, 'shownSha'>) {
   const { answer } = decision;
-  const next = task?.decisions[0];
+  // The task is read apart from the Decision, and may still list it as open.
+  const next = task?.decisions.find(({ id }) => id !== decision.id);
   const isPushed = task?.pushed_sha === decision.sha;
   const progress = task?.candidate?.sha === decision.sha && `${ACTIVITIES[task.activity]}.`;
   return (
