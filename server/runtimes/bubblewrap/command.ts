@@ -57,8 +57,9 @@ export function confine(confinement: Confinement): string[] {
   return [
     ...['bwrap', '--dev-bind', '/', '/', '--tmpfs', STAGE],
     ...mounts.flatMap(({ source }, index) => ['--bind', source, `${STAGE}/${index}`]),
-    ...(dieWithParent ? ['--die-with-parent'] : []),
-    ...['--', 'setpriv', `--reuid=${hostUid}`, `--regid=${hostUid}`, '--clear-groups', '--inh-caps=-all', '--'],
+    // The outer stage gives up its capabilities, so its death could not signal another user. This shell's can.
+    ...(dieWithParent ? ['--die-with-parent', '--', 'sh', '-c', '"$@"; exit', 'sh'] : ['--']),
+    ...['setpriv', `--reuid=${hostUid}`, `--regid=${hostUid}`, '--clear-groups', '--inh-caps=-all', '--'],
     ...bubblewrap({ ...confinement, mounts: staged }),
   ];
 }

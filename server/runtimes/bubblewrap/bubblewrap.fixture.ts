@@ -1,0 +1,30 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buildSync } from 'esbuild';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { BubblewrapRuntime } from './bubblewrap.ts';
+
+export const NODE = '/opt/whr/node';
+
+/** Builds the real guest once for the test file. Returns the function that gives a test a runtime of its own. */
+export function bubblewrapForTests() {
+  let tools;
+  beforeAll(() => {
+    tools = join(mkdtempSync(join(tmpdir(), 'whr-')), 'tools');
+    mkdirSync(tools);
+    const entry = join(import.meta.dirname, '../../../guest/main.ts');
+    buildSync({ entryPoints: [entry], bundle: true, platform: 'node', outfile: join(tools, 'guest.cjs') });
+    copyFileSync(process.execPath, join(tools, 'node'));
+    for (const name of ['.', 'guest.cjs', 'node']) chmodSync(join(tools, name), 0o755);
+  });
+  afterAll(() => rmSync(join(tools, '..'), { recursive: true }));
+
+  return (guest = [NODE, '/opt/whr/guest.cjs']) => {
+    const state = mkdtempSync(join(tmpdir(), 'whr-'));
+    onTestFinished(() => void execFileSync('rm', ['-rf', state]));
+    const reopen = () => new BubblewrapRuntime({ state, tools, guest });
+    return { runtime: reopen(), reopen, state };
+  };
+}
