@@ -115,12 +115,7 @@ async function assemble({ home, packageRoot, port, log: print }: SupervisorOptio
   const shared = sharedHandlers({ services, tasks, demo, status });
   const serve = (app: Api, path: string) => listenOnSocket(createServer(getRequestListener(app.fetch)), path);
 
-  onStop(
-    await serve(
-      createWebApi({ auth, shared, decisions: answers, tasks, store, events, redactor, log }),
-      home.webSocket,
-    ),
-  );
+  onStop(await serve(createWebApi({ auth, shared, decisions: answers, tasks, events, redactor, log }), home.webSocket));
   if (isRoot()) chownSync(home.webSocket, HOST_UID.web, HOST_UID.web);
   const web = new WebProcess({ packageRoot, node: join(tools.folder, node), webSocket: home.webSocket, origins, log });
   onStop(() => web.stop());

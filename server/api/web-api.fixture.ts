@@ -43,7 +43,7 @@ export function openWebApi() {
   };
   const shared = Object.fromEntries(Object.keys(SHARED_ROUTES).map((route) => [route, ({ caller }) => caller.actor]));
   const tasks = { resolveId: (prefix) => `${prefix}-whole` };
-  const app = createWebApi({ auth, shared, decisions, tasks, store, events, redactor, log: console.error });
+  const app = createWebApi({ auth, shared, decisions, tasks, events, redactor, log: console.error });
 
   return {
     app,

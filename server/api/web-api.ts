@@ -6,7 +6,6 @@ import type { WebAuth } from '../auth/web-auth.ts';
 import type { EventLog } from '../events/event-log.ts';
 import { streamEvents } from '../events/event-stream.ts';
 import type { Redactor } from '../secrets/redactor.ts';
-import type { Store } from '../store/database.ts';
 import { type Api, type ApiContext, createApi, type Handlers, mountRoutes, parseInput } from './mount.ts';
 import { type SignedInCaller, type Visitor, verifySignedIn, verifyVisitor } from './web-callers.ts';
 import { clearSessionCookie, readSessionCookie, setSessionCookie } from './web-cookie.ts';
@@ -18,7 +17,6 @@ export interface WebApiOptions {
   shared: Handlers<typeof SHARED_ROUTES>;
   decisions: AnswerableDecisions;
   tasks: { resolveId(prefix: string): string };
-  store: Store;
   events: EventLog;
   redactor: Redactor;
   log(message: string): void;
