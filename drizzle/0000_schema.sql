@@ -20,9 +20,18 @@ CREATE TABLE `candidates` (
 	FOREIGN KEY (`task_id`) REFERENCES `tasks`(`id`) ON UPDATE no action ON DELETE no action
 );
 --> statement-breakpoint
+CREATE TABLE `confirmed_settings` (
+	`repository` text NOT NULL,
+	`key` text NOT NULL,
+	`value` text NOT NULL,
+	PRIMARY KEY(`repository`, `key`)
+);
+--> statement-breakpoint
 CREATE TABLE `decisions` (
 	`id` text PRIMARY KEY NOT NULL,
-	`task_id` text NOT NULL,
+	`task_id` text,
+	`repository` text,
+	`holds_task` integer DEFAULT false NOT NULL,
 	`status` text NOT NULL,
 	`title` text NOT NULL,
 	`subject` text NOT NULL,
@@ -37,6 +46,35 @@ CREATE TABLE `decisions` (
 --> statement-breakpoint
 CREATE INDEX `decisions_by_status` ON `decisions` (`status`);--> statement-breakpoint
 CREATE INDEX `decisions_by_task` ON `decisions` (`task_id`);--> statement-breakpoint
+CREATE TABLE `egress_hosts` (
+	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`repository` text NOT NULL,
+	`task_id` text,
+	`host` text NOT NULL,
+	`verdict` text NOT NULL,
+	`asked_by` text DEFAULT '{}' NOT NULL,
+	`created_by` text NOT NULL,
+	`created_at` text NOT NULL,
+	FOREIGN KEY (`task_id`) REFERENCES `tasks`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE INDEX `egress_hosts_by_host` ON `egress_hosts` (`repository`,`host`);--> statement-breakpoint
+CREATE TABLE `egress_log` (
+	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`at` text NOT NULL,
+	`sandbox` text NOT NULL,
+	`task_id` text,
+	`repository` text,
+	`host` text NOT NULL,
+	`port` integer,
+	`method` text NOT NULL,
+	`result` text NOT NULL,
+	`reason` text,
+	`bytes_up` integer DEFAULT 0 NOT NULL,
+	`bytes_down` integer DEFAULT 0 NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `egress_log_by_task` ON `egress_log` (`task_id`,`id`);--> statement-breakpoint
 CREATE TABLE `events` (
 	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
 	`at` text NOT NULL,
@@ -48,6 +86,7 @@ CREATE TABLE `events` (
 );
 --> statement-breakpoint
 CREATE INDEX `events_by_task` ON `events` (`task_id`,`id`);--> statement-breakpoint
+CREATE INDEX `events_by_type` ON `events` (`type`,`id`);--> statement-breakpoint
 CREATE TABLE `facts` (
 	`name` text PRIMARY KEY NOT NULL,
 	`value` text NOT NULL
@@ -103,6 +142,9 @@ CREATE TABLE `runs` (
 	`token_hash` text,
 	`output_cursor` integer DEFAULT 0 NOT NULL,
 	`output_bytes` integer DEFAULT 0 NOT NULL,
+	`start_rules` text,
+	`open_calls` text DEFAULT '{}' NOT NULL,
+	`warned` text DEFAULT '[]' NOT NULL,
 	`tokens` integer DEFAULT 0 NOT NULL,
 	`cost_usd` real,
 	`active_ms` integer DEFAULT 0 NOT NULL,
@@ -128,6 +170,11 @@ CREATE TABLE `tasks` (
 	`agent` text NOT NULL,
 	`model` text,
 	`mode` text NOT NULL,
+	`policy` text DEFAULT '{}' NOT NULL,
+	`start_policy` text DEFAULT '{}' NOT NULL,
+	`untrusted_input` integer DEFAULT false NOT NULL,
+	`awaiting_slot` integer DEFAULT false NOT NULL,
+	`budget_extensions` integer DEFAULT 0 NOT NULL,
 	`scripted` integer DEFAULT false NOT NULL,
 	`started_by` text NOT NULL,
 	`agent_session` text,
@@ -153,6 +200,34 @@ CREATE TABLE `tokens` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `tokens_name_unique` ON `tokens` (`name`);--> statement-breakpoint
+CREATE TABLE `tool_rules` (
+	`id` text PRIMARY KEY NOT NULL,
+	`repository` text NOT NULL,
+	`task_id` text,
+	`applies_to` text NOT NULL,
+	`pattern` text NOT NULL,
+	`created_at` text NOT NULL,
+	FOREIGN KEY (`task_id`) REFERENCES `tasks`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE INDEX `tool_rules_by_repository` ON `tool_rules` (`repository`);--> statement-breakpoint
+CREATE TABLE `usage` (
+	`run_id` text NOT NULL,
+	`day` text NOT NULL,
+	`task_id` text NOT NULL,
+	`repository` text NOT NULL,
+	`requests` integer DEFAULT 0 NOT NULL,
+	`unpriced_requests` integer DEFAULT 0 NOT NULL,
+	`tokens` integer DEFAULT 0 NOT NULL,
+	`cost_usd` real DEFAULT 0 NOT NULL,
+	`active_ms` integer DEFAULT 0 NOT NULL,
+	PRIMARY KEY(`run_id`, `day`),
+	FOREIGN KEY (`run_id`) REFERENCES `runs`(`id`) ON UPDATE no action ON DELETE no action,
+	FOREIGN KEY (`task_id`) REFERENCES `tasks`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE INDEX `usage_by_task` ON `usage` (`task_id`);--> statement-breakpoint
+CREATE INDEX `usage_by_day` ON `usage` (`day`);--> statement-breakpoint
 CREATE TABLE `web_sessions` (
 	`id` text PRIMARY KEY NOT NULL,
 	`hash` text NOT NULL,

@@ -5,7 +5,7 @@ export type Verdict = (typeof VERDICTS)[number];
 export const WORKFLOWS = ['prototype', 'integration', 'published'] as const;
 export type Workflow = (typeof WORKFLOWS)[number];
 
-export const PERMISSION_MODES = ['manual', 'acceptEdits', 'dontAsk', 'plan', 'auto'] as const;
+export const PERMISSION_MODES = ['manual', 'acceptEdits', 'dontAsk', 'plan', 'auto', 'bypassPermissions'] as const;
 export type PermissionMode = (typeof PERMISSION_MODES)[number];
 
 /** Each action's default, and the loosest verdict that any setting can give it. */

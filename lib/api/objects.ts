@@ -22,6 +22,7 @@ export type RunState = z.infer<typeof RunState>;
 /** What the supervisor is doing for a task, or what the task waits for. */
 export const Activity = z.enum([
   'preparing',
+  'awaiting_slot',
   'working',
   'collecting',
   'checking',
@@ -59,7 +60,7 @@ export const Run = z.object({
   state: RunState,
   /** Counted at the gateway. */
   tokens: z.number(),
-  /** As the agent reports it; null if it has not. */
+  /** Counted at the gateway too. Null if a model's price is not known. */
   cost_usd: z.number().nullable(),
   started_at: time,
   ended_at: time.nullable(),
@@ -145,9 +146,37 @@ export const TroubleCause = z.enum([
 ]);
 export type TroubleCause = z.infer<typeof TroubleCause>;
 
+/** An edit to the config that is not in force until it is confirmed. An absent value is null. */
+export const PolicyChange = z.object({
+  /** Null for an egress route. */
+  repository: z.string().nullable(),
+  /** Such as `workflow`, `policy.open_pr` or `egress.routes.packages.corp.test:443`. */
+  key: z.string(),
+  from: z.string().nullable(),
+  to: z.string().nullable(),
+});
+export type PolicyChange = z.infer<typeof PolicyChange>;
+
 /** The part of a Decision that depends on its kind. */
 export const DecisionSubject = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('tool'), tool: z.string(), input: z.record(z.string(), z.unknown()) }),
+  z.object({
+    kind: z.literal('tool'),
+    tool: z.string(),
+    input: z.record(z.string(), z.unknown()),
+    /** Why no rule allowed it. */
+    reason: z.string(),
+    /** What the options `task` and `always` would allow from now on. Without any, they are not offered. */
+    rules: z.array(z.string()),
+  }),
+  z.object({
+    kind: z.literal('egress'),
+    host: z.string(),
+    /** The tool call or command that was running. It can hold the agent's words. */
+    during: z.string().nullable(),
+    /** For a host that is offered before the run: the default branch's files that ask for it. */
+    files: z.array(z.string()),
+  }),
+  z.object({ kind: z.literal('change'), changes: z.array(PolicyChange) }),
   z.object({ kind: z.literal('question'), questions: z.array(Question) }),
   z.object({
     kind: z.literal('review'),
@@ -162,8 +191,9 @@ export const DecisionSubject = z.discriminatedUnion('kind', [
 export type DecisionSubject = z.infer<typeof DecisionSubject>;
 
 /**
- * A tool or review has the options `approve` and `reject`, and a question has `reject`. Trouble has `cancel` and some of
- * `retry`, `rework` and `review`. The first is the one to suggest.
+ * A question has the option `reject`, and trouble has `cancel` and some of `retry`, `extend`, `rework` and `review`. The
+ * other kinds have `approve`, which is the narrowest grant, and `reject`. A tool can add `task` and `always`, and a host
+ * `always`. The first is the one to suggest.
  */
 export const DecisionOption = z.object({ id: z.string(), label: z.string() });
 export type DecisionOption = z.infer<typeof DecisionOption>;
@@ -186,9 +216,10 @@ export type DecisionStatus = z.infer<typeof DecisionStatus>;
 export const Decision = z.intersection(
   z.object({
     id: z.string(),
-    task: z.string(),
-    task_title: z.string(),
-    repository: z.string(),
+    /** Null for a policy change, and for a host that `whr exec` wants. */
+    task: z.string().nullable(),
+    task_title: z.string().nullable(),
+    repository: z.string().nullable(),
     scripted: z.boolean(),
     status: DecisionStatus,
     /** One line that says what is asked. It can hold the agent's words. */
@@ -224,6 +255,8 @@ export const Repository = z.object({
   workflow: z.enum(WORKFLOWS),
   integration_branch: z.string().nullable(),
   check: z.string().nullable(),
+  permission_mode: z.enum(PERMISSION_MODES),
+  allow_bypass_permissions: z.boolean(),
   credential: z.enum(['none', 'token', 'deploy_key']),
 });
 export type Repository = z.infer<typeof Repository>;

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { formatBytes, LIMITS } from '../limits.ts';
-import { PERMISSION_MODES, WORKFLOWS } from '../policy.ts';
+import { ACTIONS, PERMISSION_MODES, VERDICTS, WORKFLOWS } from '../policy.ts';
 import { AuditEntry, Event } from './events.ts';
 import {
   AuditReport,
   Decision,
   Diff,
   Passkey,
+  PolicyChange,
   Repository,
   RepositoryAccess,
   Scope,
@@ -17,6 +18,7 @@ import {
   Tool,
   WebSession,
 } from './objects.ts';
+import { Alert, EgressHost, EgressLogEntry, Explanation, Policy, ToolRule, Usage, UsageGroup } from './oversight.ts';
 
 /**
  * A route is keyed by its method and its path below the prefix: `/v1` on api.sock, `/api` on web.sock. `input` is the
@@ -46,6 +48,9 @@ const flag = z.enum(['true', 'false']);
 /** Without `after`, a page holds the last entries before `before`. It is always ordered oldest first. */
 const page = z.strictObject({ after: count.optional(), before: count.optional(), limit });
 
+/** A task stands for its repository too. Where a repository is needed and there is only one, both may be left out. */
+const scope = { repository: word.optional(), task: word.optional() };
+
 export const AnswerInput = z.strictObject({
   /** One of the Decision's options. Left out when `answers` answers a question. */
   option: word.optional(),
@@ -64,6 +69,8 @@ export const NewTask = z.strictObject({
   agent: word.optional(),
   model: word.regex(/^\w[\w.:/@[\]-]*$/, 'is not a model name').optional(),
   mode: z.enum(PERMISSION_MODES).optional(),
+  /** Rows of the action table for this task alone. They can only tighten the repository's. */
+  policy: z.partialRecord(z.enum(ACTIONS), z.enum(VERDICTS)).optional(),
 });
 export type NewTask = z.infer<typeof NewTask>;
 
@@ -77,6 +84,8 @@ export const NewRepository = z.strictObject({
   check: path.optional(),
   token: secret.optional(),
   ca_file: path.optional(),
+  /** Ask only about hosts, questions and pushes: opts in to `bypassPermissions` and makes it the repository's mode. */
+  bypass_permissions: z.boolean().optional(),
 });
 export type NewRepository = z.infer<typeof NewRepository>;
 
@@ -104,6 +113,7 @@ export const SHARED_ROUTES = {
   /** Of the candidate `sha`, or else of the task's newest work. */
   'GET /tasks/:id/diff': { scope: 'read', input: z.strictObject({ sha: word.optional() }), output: Diff },
   'POST /tasks/:id/messages': { scope: 'run', input: z.strictObject({ text: message }), output: Task },
+  'POST /tasks/:id/mode': { scope: 'run', input: z.strictObject({ mode: z.enum(PERMISSION_MODES) }), output: Task },
   'POST /tasks/:id/pause': { scope: 'run', output: Task },
   'POST /tasks/:id/resume': { scope: 'run', output: Task },
   'POST /tasks/:id/cancel': { scope: 'run', output: Task },
@@ -115,6 +125,24 @@ export const SHARED_ROUTES = {
     output: z.array(Decision),
   },
   'GET /decisions/:id': { scope: 'read', output: Decision },
+  'GET /egress/log': {
+    scope: 'read',
+    input: page.extend({ ...scope, host: z.string().max(255).optional() }),
+    output: z.array(EgressLogEntry),
+  },
+  /** Without a scope, all of them. */
+  'GET /egress/hosts': { scope: 'read', input: z.strictObject(scope), output: z.array(EgressHost) },
+  'GET /policy': { scope: 'read', input: z.strictObject(scope), output: Policy },
+  /** What the config asks for and nobody has confirmed. */
+  'GET /policy/changes': { scope: 'read', output: z.array(PolicyChange) },
+  /** Newest first. */
+  'GET /usage': {
+    scope: 'read',
+    input: z.strictObject({ by: UsageGroup.default('task'), since: z.iso.date().optional(), ...scope, limit }),
+    output: z.array(Usage),
+  },
+  /** Those of the last 24 hours, newest first. */
+  'GET /alerts': { scope: 'read', output: z.array(Alert) },
 } as const satisfies Record<string, Route>;
 
 /**
@@ -131,6 +159,22 @@ export const CLI_ROUTES = {
     scope: 'admin',
     input: z.strictObject({ key: secret }),
     output: z.object({ provider: z.string() }),
+  },
+  /** The `:id` is the host. It is allowed for the task if one is named, or else for the repository. */
+  'PUT /egress/hosts/:id': { scope: 'admin', input: z.strictObject(scope), output: EgressHost },
+  /** Takes back the answers about the host, all of them without a scope, and closes its tunnels. */
+  'DELETE /egress/hosts/:id': { scope: 'run', input: z.strictObject(scope), output: z.array(EgressHost) },
+  'POST /policy/explain': {
+    scope: 'read',
+    input: z.strictObject({ line: message, mode: z.enum(PERMISSION_MODES).optional(), ...scope }),
+    output: Explanation,
+  },
+  'DELETE /policy/rules/:id': { scope: 'run', output: ToolRule },
+  /** Puts these pending changes in force. They must be all that `GET /policy/changes` lists now. */
+  'POST /policy/confirm': {
+    scope: 'admin',
+    input: z.strictObject({ changes: z.array(PolicyChange).min(1) }),
+    output: z.array(PolicyChange),
   },
   'GET /tools': { scope: 'read', output: z.array(Tool) },
   'PUT /tools/:id': { scope: 'admin', input: z.strictObject({ from: path.optional() }), output: Tool },

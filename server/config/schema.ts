@@ -9,7 +9,17 @@ export const LOOPBACK_HOSTS = ['localhost', '127.0.0.1', '[::1]'];
 
 const isUrl = (text: string, accept: (url: URL) => boolean) => URL.canParse(text) && accept(new URL(text));
 
+const price = z.number().min(0);
+const rules = (what: string) => z.array(command).max(1000).default([]).describe(what);
+
 const Provider = z.strictObject({
+  prices: z
+    .record(
+      z.string().max(200),
+      z.strictObject({ input: price, output: price, cache_read: price.optional(), cache_write: price.optional() }),
+    )
+    .default({})
+    .describe('US dollars for a million tokens, by model. They add to the built-in prices and win over them.'),
   base_url: z
     .string()
     .refine(
@@ -43,7 +53,11 @@ export const RepositoryConfig = z.strictObject({
     .default({})
     .describe('Set in every sandbox of this repository. The agent can read it.'),
   permission_mode: z.enum(PERMISSION_MODES).optional(),
-  allowed_commands: z.array(command).default([]).describe('Shell lines that run unasked. A line must match in full.'),
+  allow_bypass_permissions: z.boolean().default(false).describe('Lets a task use the mode bypassPermissions.'),
+  allowed_commands: rules('Commands that run unasked: their words, with a last "*" for any further arguments.'),
+  asked_commands: rules('Commands that are asked about, even if another rule allows them.'),
+  denied_commands: rules('Commands that are refused in every mode.'),
+  denied_paths: rules("Globs, from the clone's root unless absolute, that no tool may read or write in any mode."),
   policy: z.partialRecord(z.enum(ACTIONS), z.enum(VERDICTS)).default({}),
 });
 export type RepositoryConfig = z.output<typeof RepositoryConfig>;
@@ -101,6 +115,46 @@ export const Config = z.strictObject({
           max_cost_usd: z.number().positive().default(20),
         })
         .prefault({}),
+      per_task: z
+        .strictObject({
+          max_minutes: z.number().positive().optional(),
+          max_tokens: z.int().positive().optional(),
+          max_cost_usd: z.number().positive().optional(),
+        })
+        .prefault({}),
+    })
+    .prefault({}),
+  max_concurrent_runs: z.int().min(1).max(1000).default(4).describe('Runs that wait for a human do not count.'),
+  egress: z
+    .strictObject({
+      allow: z
+        .array(z.string().max(255))
+        .max(1000)
+        .default([])
+        .describe('Hosts for every sandbox. "*.example.com" leaves out example.com itself.'),
+      routes: z
+        .record(z.string().max(261), z.string().max(261))
+        .default({})
+        .describe('Where to dial a private service, as "host:port": "address:port". The host still needs allowing.'),
+      proxy: z.string().max(2048).optional().describe('An upstream proxy, as an http or https URL.'),
+      proxy_credentials_file: absolutePath.optional().describe('Holds "user:password" for the upstream proxy.'),
+      no_proxy: z.array(z.string().max(255)).max(1000).default([]).describe('Hosts that are dialled without it.'),
+      ca_files: z
+        .array(absolutePath)
+        .max(32)
+        .default([])
+        .describe('Extra CA certificates for sandboxes and the supervisor.'),
+    })
+    .prefault({}),
+  alerts: z
+    .strictObject({
+      upload_mb: z.number().positive().default(50).describe('Sent by one task within ten minutes.'),
+      denied_hosts: z
+        .int()
+        .positive()
+        .default(5)
+        .describe('Different hosts that one task was refused within ten minutes.'),
+      tokens: z.int().positive().default(1_000_000).describe('Used by one task within ten minutes.'),
     })
     .prefault({}),
   auto_fix_rounds: z.int().min(0).max(10).default(2),

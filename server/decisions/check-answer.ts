@@ -1,5 +1,6 @@
 import type { Answer } from '../../lib/api/objects.ts';
 import type { AnswerInput } from '../../lib/api/routes.ts';
+import { needsStepUp } from '../../lib/api/step-up.ts';
 import { WhrError } from '../../lib/errors.ts';
 import type { DecisionRow } from './decision-records.ts';
 
@@ -35,10 +36,10 @@ export function checkAnswer(row: DecisionRow, input: AnswerInput, { actor, via, 
     const offered = options.map((known) => known.id).join(', ');
     throw new WhrError('usage', `Decision ${id} takes one of: ${offered}. Run \`whr answer ${id} <option>\`.`);
   }
+  if (needsStepUp(subject.kind, option) && via !== 'cli' && !(via === 'passkey' && receipt)) {
+    throw new WhrError('step_up_required', 'This answer needs your passkey, or `whr approve` on the host.');
+  }
   if (subject.kind === 'review' && option === 'approve') {
-    if (via !== 'cli' && !(via === 'passkey' && receipt)) {
-      throw new WhrError('step_up_required', 'A push needs your passkey, or `whr approve --sha` on the host.');
-    }
     checkSha(id, subject.sha, input.sha);
   } else if (input.sha !== undefined && subject.kind !== 'review') {
     throw new WhrError(

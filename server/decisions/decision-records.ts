@@ -1,4 +1,4 @@
-import { and, asc, desc, eq, lte, type SQL, sql } from 'drizzle-orm';
+import { and, asc, desc, eq, isNull, lte, type SQL, sql } from 'drizzle-orm';
 import type { Answer, Decision, DecisionOption, DecisionSubject } from '../../lib/api/objects.ts';
 import type { AuditData, EventLog } from '../events/event-log.ts';
 import { canonicalJson, sha256 } from '../secrets/hashing.ts';
@@ -16,7 +16,12 @@ export interface NewDecision {
   subject: DecisionSubject;
   options: DecisionOption[];
   request?: AgentRequest;
+  /** The task's step waits for the answer. A review and trouble always hold it. */
+  holdsTask?: boolean;
 }
+
+/** A task's id, or else the repository, if any, that a Decision without a task is about. */
+export type Owner = string | { repository: string | null };
 
 export interface DecisionRecordsOptions {
   store: Store;
@@ -33,25 +38,53 @@ const inOrder = sql`rowid`;
 /** The table of Decisions. What an answer brings about is in `Answers`. */
 export class DecisionRecords {
   readonly #options: DecisionRecordsOptions;
+  readonly #listeners = new Set<(row: DecisionRow) => void>();
 
   constructor(options: DecisionRecordsOptions) {
     this.#options = options;
   }
 
-  open(taskId: string, given: NewDecision): void {
+  open(owner: Owner, given: NewDecision): DecisionRow {
     const { store, events, redactor, tasks, timeoutHours } = this.#options;
     const { subject, options, request = null, title } = redactor.value(given);
     const expiresAt =
       subject.kind === 'review' ? null : new Date(Date.now() + timeoutHours() * 3_600_000).toISOString();
-    const row = { id: newId(), taskId, title: firstLine(title, TITLE_CHARACTERS), subject, options, request };
-    store.transaction(() => {
-      store.db
+    const taskId = typeof owner === 'string' ? owner : null;
+    const { repository } = typeof owner === 'string' ? tasks.get(owner) : owner;
+    const holdsTask = given.holdsTask === true || subject.kind === 'review' || subject.kind === 'trouble';
+    const values = {
+      id: newId(),
+      taskId,
+      repository,
+      holdsTask,
+      subject,
+      options,
+      request,
+      expiresAt,
+      createdAt: now(),
+    };
+    return store.transaction(() => {
+      const row = store.db
         .insert(decisions)
-        .values({ ...row, status: 'open', createdAt: now(), expiresAt })
-        .run();
-      events.audit('decision.opened', request ? 'agent' : 'supervisor', this.#auditData(row), taskId);
-      tasks.update(taskId);
+        .values({ ...values, title: firstLine(title, TITLE_CHARACTERS), status: 'open' })
+        .returning()
+        .get();
+      events.audit('decision.opened', request ? 'agent' : 'supervisor', auditData(row), taskId);
+      if (taskId) tasks.update(taskId);
+      return row;
     });
+  }
+
+  /** Tells `listener` of each Decision that is answered, expires or is superseded, once that is durable. */
+  onClosed(listener: (row: DecisionRow) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Keeps the task's step from running again until this open Decision is closed. */
+  holdTask({ id, taskId }: DecisionRow): void {
+    this.#options.store.db.update(decisions).set({ holdsTask: true }).where(eq(decisions.id, id)).run();
+    if (taskId) this.#options.tasks.update(taskId);
   }
 
   /** By id or by a unique prefix of it. */
@@ -59,9 +92,9 @@ export class DecisionRecords {
     return onlyMatch(this.#select(startsWith(decisions.id, id)).limit(2).all(), 'Decision', id, 'whr inbox');
   }
 
-  /** Oldest first. */
-  openOf(taskId: string): DecisionRow[] {
-    return this.#select(and(isOpen, eq(decisions.taskId, taskId)))
+  /** Oldest first. With null, those that have no task. */
+  openOf(taskId: string | null): DecisionRow[] {
+    return this.#select(and(isOpen, taskId === null ? isNull(decisions.taskId) : eq(decisions.taskId, taskId)))
       .orderBy(asc(inOrder))
       .all();
   }
@@ -84,7 +117,7 @@ export class DecisionRecords {
   markAnswered(row: DecisionRow, answer: Answer, receipt: string | undefined): void {
     const { option, via, by, text, answers } = answer;
     const said = text === null && answers === null ? null : `sha256:${sha256(canonicalJson({ text, answers }))}`;
-    const data = { ...this.#auditData(row), option, via, said, receipt: receipt ? `sha256:${sha256(receipt)}` : null };
+    const data = { ...auditData(row), option, via, said, receipt: receipt ? `sha256:${sha256(receipt)}` : null };
     this.#options.events.audit('decision.answered', by, data, row.taskId);
     this.#close(row, { status: 'answered', answer });
   }
@@ -94,19 +127,19 @@ export class DecisionRecords {
     this.#close(row, { status });
   }
 
-  supersede(taskId: string, chosen: (row: DecisionRow) => boolean = () => true): void {
+  supersede(taskId: string | null, chosen: (row: DecisionRow) => boolean = () => true): void {
     for (const row of this.openOf(taskId).filter(chosen)) this.markUnanswered(row, 'superseded');
   }
 
   toDecision(row: DecisionRow): Decision {
-    const task = this.#options.tasks.get(row.taskId);
+    const task = row.taskId === null ? undefined : this.#options.tasks.get(row.taskId);
     return {
       id: row.id,
       ...row.subject,
-      task: task.id,
-      task_title: task.title,
-      repository: task.repository,
-      scripted: task.scripted,
+      task: row.taskId,
+      task_title: task?.title ?? null,
+      repository: row.repository,
+      scripted: task?.scripted ?? false,
       status: row.status,
       title: row.title,
       options: row.options,
@@ -122,22 +155,18 @@ export class DecisionRecords {
   }
 
   /** The caller updates the task in the same transaction, once it knows the task's next step. */
-  #close({ id }: DecisionRow, changes: Partial<DecisionRow>): void {
-    const { db } = this.#options.store;
-    db.update(decisions)
-      .set({ ...changes, request: null, closedAt: now() })
-      .where(eq(decisions.id, id))
-      .run();
+  #close(row: DecisionRow, changes: Partial<DecisionRow>): void {
+    const { store } = this.#options;
+    const values = { ...changes, request: null, closedAt: now() };
+    store.db.update(decisions).set(values).where(eq(decisions.id, row.id)).run();
+    store.afterCommit(() => {
+      for (const listener of this.#listeners) listener({ ...row, ...values });
+    });
   }
+}
 
-  #auditData({ id, taskId, subject }: Pick<DecisionRow, 'id' | 'taskId' | 'subject'>): AuditData {
-    const data = { decision: id, kind: subject.kind, subject: `sha256:${sha256(canonicalJson(subject))}` };
-    if (subject.kind !== 'review') return data;
-    return {
-      ...data,
-      repository: this.#options.tasks.get(taskId).repository,
-      branch: subject.branch,
-      sha: subject.sha,
-    };
-  }
+function auditData({ id, repository, subject }: DecisionRow): AuditData {
+  const data = { decision: id, kind: subject.kind, repository, subject: `sha256:${sha256(canonicalJson(subject))}` };
+  if (subject.kind === 'review') return { ...data, branch: subject.branch, sha: subject.sha };
+  return subject.kind === 'egress' ? { ...data, host: subject.host } : data;
 }

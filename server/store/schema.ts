@@ -12,7 +12,8 @@ import type {
   SecretFinding,
   TaskState,
 } from '../../lib/api/objects.ts';
-import type { PermissionMode } from '../../lib/policy.ts';
+import type { EgressResult } from '../../lib/api/oversight.ts';
+import type { PermissionMode, Verdict } from '../../lib/policy.ts';
 
 const json = <T>(name: string) => text(name, { mode: 'json' }).$type<T>();
 const flag = (name: string) => integer(name, { mode: 'boolean' }).notNull().default(false);
@@ -36,7 +37,7 @@ export const events = sqliteTable(
     /** JSON. In the audit tier it is canonical, and these very bytes are hashed. */
     data: text('data').notNull(),
   },
-  (table) => [index('events_by_task').on(table.task, table.id)],
+  (table) => [index('events_by_task').on(table.task, table.id), index('events_by_type').on(table.type, table.id)],
 );
 
 export const auditChain = sqliteTable('audit_chain', {
@@ -66,6 +67,16 @@ export const tasks = sqliteTable(
     agent: text('agent').notNull(),
     model: text('model'),
     mode: text('mode').$type<PermissionMode>().notNull(),
+    /** The task's own rows of the action table. */
+    policy: json<Record<string, Verdict>>('policy').notNull().default({}),
+    /** The repository's rows when the task began, so that a looser table never reaches it. */
+    startPolicy: json<Record<string, Verdict>>('start_policy').notNull().default({}),
+    /** Text from someone outside the repository has reached the agent. */
+    untrustedInput: flag('untrusted_input'),
+    /** It is due to start a run, and the cap on concurrent runs is reached. */
+    awaitingSlot: flag('awaiting_slot'),
+    /** How many times a human has added the per-task budget again. */
+    budgetExtensions: integer('budget_extensions').notNull().default(0),
     scripted: flag('scripted'),
     startedBy: text('started_by').notNull(),
     /** The agent's own id for the conversation, once it has one. */
@@ -87,6 +98,8 @@ export const tasks = sqliteTable(
   (table) => [index('tasks_by_step').on(table.step), index('tasks_by_age').on(table.createdAt)],
 );
 
+export type StartRules = Record<'allowed_commands' | 'asked_commands' | 'denied_commands' | 'denied_paths', string[]>;
+
 export const runs = sqliteTable(
   'runs',
   {
@@ -99,6 +112,12 @@ export const runs = sqliteTable(
     /** How many of the guest's output frames are committed. */
     outputCursor: integer('output_cursor').notNull().default(0),
     outputBytes: integer('output_bytes').notNull().default(0),
+    /** The tool rules of the config when the run began, so that looser ones never reach it. */
+    startRules: json<StartRules>('start_rules'),
+    /** The tool calls that have begun and not returned, as a host's Decision names them. */
+    openCalls: json<Record<string, string>>('open_calls').notNull().default({}),
+    /** The budget warnings that were given. */
+    warned: json<string[]>('warned').notNull().default([]),
     tokens: integer('tokens').notNull().default(0),
     costUsd: real('cost_usd'),
     /** Time at work, which leaves out waiting for a human. */
@@ -159,7 +178,10 @@ export const decisions = sqliteTable(
   'decisions',
   {
     id: text('id').primaryKey(),
-    taskId: taskId(),
+    taskId: text('task_id').references(() => tasks.id),
+    repository: text('repository'),
+    /** The task's step waits for it. Otherwise the step goes on, as an agent does while its own requests are open. */
+    holdsTask: flag('holds_task'),
     status: text('status').$type<DecisionStatus>().notNull(),
     title: text('title').notNull(),
     subject: json<DecisionSubject>('subject').notNull(),
@@ -212,6 +234,92 @@ export const webSessions = sqliteTable('web_sessions', {
   createdAt: text('created_at').notNull(),
   expiresAt: text('expires_at').notNull(),
 });
+
+/** A human's answer about a host: for one task, or with no task for the whole repository. */
+export const egressHosts = sqliteTable(
+  'egress_hosts',
+  {
+    id: integer('id').primaryKey({ autoIncrement: true }),
+    repository: text('repository').notNull(),
+    taskId: text('task_id').references(() => tasks.id),
+    host: text('host').notNull(),
+    verdict: text('verdict').$type<'allow' | 'deny'>().notNull(),
+    /** The blob ids of the files that asked for it, by path. */
+    askedBy: json<Record<string, string>>('asked_by').notNull().default({}),
+    createdBy: text('created_by').notNull(),
+    createdAt: text('created_at').notNull(),
+  },
+  (table) => [index('egress_hosts_by_host').on(table.repository, table.host)],
+);
+
+export const egressLog = sqliteTable(
+  'egress_log',
+  {
+    id: integer('id').primaryKey({ autoIncrement: true }),
+    at: text('at').notNull(),
+    sandbox: text('sandbox').notNull(),
+    task: text('task_id'),
+    repository: text('repository'),
+    host: text('host').notNull(),
+    port: integer('port'),
+    method: text('method').notNull(),
+    result: text('result').$type<EgressResult>().notNull(),
+    reason: text('reason'),
+    bytesUp: integer('bytes_up').notNull().default(0),
+    bytesDown: integer('bytes_down').notNull().default(0),
+  },
+  (table) => [index('egress_log_by_task').on(table.task, table.id)],
+);
+
+/** An allow rule from a human's answer: for one task, or with no task for the whole repository. */
+export const toolRules = sqliteTable(
+  'tool_rules',
+  {
+    id: text('id').primaryKey(),
+    repository: text('repository').notNull(),
+    taskId: text('task_id').references(() => tasks.id),
+    on: text('applies_to').$type<'command' | 'path'>().notNull(),
+    pattern: text('pattern').notNull(),
+    createdAt: text('created_at').notNull(),
+  },
+  (table) => [index('tool_rules_by_repository').on(table.repository)],
+);
+
+/** The settings that are in force, where the config's own need confirming. */
+export const confirmedSettings = sqliteTable(
+  'confirmed_settings',
+  {
+    /** Empty for an egress route. */
+    repository: text('repository').notNull(),
+    key: text('key').notNull(),
+    value: text('value').notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.repository, table.key] })],
+);
+
+/** What one run used on one day, in UTC. */
+export const usage = sqliteTable(
+  'usage',
+  {
+    runId: text('run_id')
+      .notNull()
+      .references(() => runs.id),
+    day: text('day').notNull(),
+    taskId: taskId(),
+    repository: text('repository').notNull(),
+    requests: integer('requests').notNull().default(0),
+    /** Those whose price is not known, which `costUsd` leaves out. */
+    unpricedRequests: integer('unpriced_requests').notNull().default(0),
+    tokens: integer('tokens').notNull().default(0),
+    costUsd: real('cost_usd').notNull().default(0),
+    activeMs: integer('active_ms').notNull().default(0),
+  },
+  (table) => [
+    primaryKey({ columns: [table.runId, table.day] }),
+    index('usage_by_task').on(table.taskId),
+    index('usage_by_day').on(table.day),
+  ],
+);
 
 /** Encrypted, and bound to the URL that it was given for. */
 export const forgeTokens = sqliteTable('forge_tokens', {

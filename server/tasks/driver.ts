@@ -82,8 +82,7 @@ export class Driver {
 
   #dueStep(task: TaskRow): Step | undefined {
     if (this.#closing || task.paused || this.halted.has(task.id) || !STEPS[task.step]) return undefined;
-    // An agent goes on while its own requests are open. Any other Decision holds the task.
-    return this.#services.ledger.decisions.openOf(task.id).every(({ request }) => request) ? task.step : undefined;
+    return this.#services.ledger.decisions.openOf(task.id).some(({ holdsTask }) => holdsTask) ? undefined : task.step;
   }
 
   async #drive(taskId: string): Promise<void> {

@@ -23,6 +23,7 @@ export function stateOf(task: TaskRow, openKind: string | undefined): [TaskState
   if (step === 'cleanup' || step === 'none') return [task.state, 'ended'];
   if (task.paused) return ['needs_you', 'paused'];
   if (openKind) return [openKind === 'review' ? 'in_review' : 'needs_you', 'awaiting_decision'];
+  if (step === 'agent' && task.awaitingSlot) return ['queued', 'awaiting_slot'];
   if (step === 'idle' && task.pushedSha && task.pushedSha === task.workSha) return ['published', 'awaiting_message'];
   return AT_STEP[step];
 }

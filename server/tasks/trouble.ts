@@ -23,7 +23,7 @@ const OPTIONS: Record<TroubleCause, DecisionOption[]> = {
   workspace: [retry('Try again')],
   agent: [retry('Resume the agent')],
   model: [retry('Resume the agent')],
-  budget: [retry('Go on with a fresh budget')],
+  budget: [{ id: 'extend', label: 'Extend the budget and go on' }],
   conflict: [rework, retry('Try again')],
   bundle: [rework, retry('Try again')],
   secret: [rework, review],

@@ -1,0 +1,7 @@
+import type { DecisionSubject } from './objects.ts';
+
+/** Whether a browser must add a passkey's signature to this answer. Saying no never needs one. */
+export function needsStepUp(kind: DecisionSubject['kind'], option: string): boolean {
+  if (option === 'reject' || kind === 'question' || kind === 'trouble') return false;
+  return kind !== 'tool' || option === 'always';
+}
