@@ -38,6 +38,27 @@ export function verdictFor(action: string, workflow: string, overrides: Record<s
   return VERDICTS.indexOf(wanted) > VERDICTS.indexOf(loosest) ? wanted : loosest;
 }
 
+export type PolicySource = 'default' | 'workflow' | 'config' | 'task' | 'limit' | 'untrusted_input';
+
+export interface Layer {
+  source: PolicySource;
+  overrides: Record<string, unknown>;
+}
+
+/** The strictest verdict that any layer gives, and where it comes from. Untrusted input lets nothing go outward unasked. */
+export function rowFor(action: Action, workflow: string, layers: readonly Layer[], untrustedInput = false) {
+  let verdict = verdictFor(action, workflow);
+  let source: PolicySource = 'default';
+  if (TABLE[action].loosest === 'forbid') source = 'limit';
+  else if (action === 'fast_forward_branch') source = 'workflow';
+  for (const layer of layers) {
+    const wanted = verdictFor(action, workflow, layer.overrides);
+    if (VERDICTS.indexOf(wanted) > VERDICTS.indexOf(verdict)) [verdict, source] = [wanted, layer.source];
+  }
+  if (untrustedInput && verdict === 'auto' && action !== 'commit') [verdict, source] = ['ask', 'untrusted_input'];
+  return { verdict, source };
+}
+
 export function stricterWorkflow(a: Workflow, b: Workflow): Workflow {
   return WORKFLOWS.indexOf(a) > WORKFLOWS.indexOf(b) ? a : b;
 }

@@ -64,7 +64,6 @@ export type ToolRule = z.infer<typeof ToolRule>;
 
 /** `limit`: no setting can loosen it. */
 const source = z.enum(['default', 'workflow', 'config', 'task', 'limit', 'untrusted_input']);
-export type PolicySource = z.infer<typeof source>;
 
 /** What is in force for a repository, or for one of its tasks, and where each row comes from. */
 export const Policy = z.object({

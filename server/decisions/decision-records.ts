@@ -104,6 +104,15 @@ export class DecisionRecords {
     return this.#select(isOpen).orderBy(asc(inOrder)).limit(limit).all();
   }
 
+  /** Of any status. Null stands for the egress routes. */
+  newestChange(repository: string | null): DecisionRow | undefined {
+    const isChange = sql`${decisions.subject} ->> 'kind' = 'change'`;
+    const scope = repository === null ? isNull(decisions.repository) : eq(decisions.repository, repository);
+    return this.#select(and(isNull(decisions.taskId), scope, isChange))
+      .orderBy(desc(inOrder))
+      .get();
+  }
+
   countOpen(): number {
     return (
       this.#options.store.db.select({ count: sql<number>`count(*)` }).from(decisions).where(isOpen).get()?.count ?? 0

@@ -1,7 +1,8 @@
 import { and, desc, eq, sql } from 'drizzle-orm';
 import { WhrError } from '../../lib/errors.ts';
-import { isWorkflow, stricterWorkflow, verdictFor } from '../../lib/policy.ts';
+import { isWorkflow } from '../../lib/policy.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
+import { actionInForce, workflowInForce } from '../policy/in-force.ts';
 import type { Repositories } from '../repositories/repositories.ts';
 import { canonicalJson, sha256 } from '../secrets/hashing.ts';
 import type { Store } from '../store/database.ts';
@@ -75,12 +76,14 @@ export function readApproval(store: Store, repositories: Pick<Repositories, 'get
   if (!isWorkflow(task.workflow)) {
     throw refusePush(`the task's stored workflow ${JSON.stringify(task.workflow)} is unknown. Start a new task.`);
   }
-  const workflow = stricterWorkflow(task.workflow, repository.workflow);
-  if (verdictFor('push_agent_branch', workflow, repository.policy) === 'forbid') {
-    throw refusePush(`the policy of ${repository.name} forbids push_agent_branch. Change it in the config.`);
+  const workflow = workflowInForce(repository, task).value;
+  if (actionInForce('push_agent_branch', repository, task).verdict === 'forbid') {
+    throw refusePush(
+      `the policy of ${repository.name} forbids push_agent_branch. See \`whr policy show --task ${taskId}\`.`,
+    );
   }
   const fastForward = subject.fast_forward;
-  if (fastForward !== null && verdictFor('fast_forward_branch', workflow, repository.policy) === 'forbid') {
+  if (fastForward !== null && actionInForce('fast_forward_branch', repository, task).verdict === 'forbid') {
     throw refusePush(`${repository.name} (${workflow}) does not allow fast-forwarding ${fastForward}. ${REVIEW_AGAIN}`);
   }
   if (fastForward !== null && (fastForward !== task.targetBranch || fastForward !== repository.integration_branch)) {

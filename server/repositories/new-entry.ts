@@ -6,6 +6,8 @@ import { parseRemote, type Remote } from '../forges/git/remote.ts';
 import { branchRef } from '../git/names.ts';
 import { MIN_SECRET_LENGTH } from '../secrets/redactor.ts';
 
+const BYPASS = { allow_bypass_permissions: true, permission_mode: 'bypassPermissions' } as const;
+
 export interface NewEntry {
   /** The keys to write to the config. */
   given: z.input<typeof RepositoryConfig>;
@@ -16,7 +18,7 @@ export interface NewEntry {
 
 /** Checks what `whr repo add` was given, as far as that needs no forge. */
 export function planEntry(
-  { token, ...input }: NewRepository,
+  { token, bypass_permissions, ...input }: NewRepository,
   remote: Remote,
   configured: RepositoryConfig[],
   reserved: string[],
@@ -32,7 +34,7 @@ export function planEntry(
   }
 
   const options = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== undefined));
-  const given = { name, ...options, url: existing?.url ?? remote.url };
+  const given = { name, ...options, ...(bypass_permissions && BYPASS), url: existing?.url ?? remote.url };
   const parsed = RepositoryConfig.safeParse({ ...existing, ...given });
   if (!parsed.success) {
     const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');

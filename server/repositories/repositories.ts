@@ -6,7 +6,6 @@ import type { NewRepository } from '../../lib/api/routes.ts';
 import { isWhrError, WhrError } from '../../lib/errors.ts';
 import type { Home } from '../../lib/home.ts';
 import { inertJson } from '../../lib/inert.ts';
-import type { ConfigFile } from '../config/config-file.ts';
 import { RepositoryConfig } from '../config/schema.ts';
 import type { EventLog } from '../events/event-log.ts';
 import type { Forge } from '../forges/forge.ts';
@@ -15,6 +14,8 @@ import { GitForge } from '../forges/git/git-forge.ts';
 import { parseRemote } from '../forges/git/remote.ts';
 import { Mirror } from '../git/mirror.ts';
 import { Turns } from '../git/turns.ts';
+import type { ConfirmedConfig } from '../policy/confirmed-config.ts';
+import { modeInForce } from '../policy/in-force.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import type { SecretFiles } from '../secrets/secret-files.ts';
 import { Vault } from '../secrets/vault.ts';
@@ -25,7 +26,7 @@ import { chooseTarget } from './target-branch.ts';
 
 export interface RepositoriesParts {
   home: Home;
-  config: Pick<ConfigFile, 'current' | 'saveRepository' | 'removeRepository'>;
+  config: Pick<ConfirmedConfig, 'current' | 'saveRepository' | 'removeRepository'>;
   store: Store;
   events: EventLog;
   secrets: SecretFiles;
@@ -102,7 +103,7 @@ export class Repositories {
           if (token) this.#vault.put(url, token);
           const data = { name, url, workflow, integration_branch, credential: this.#describe(repository).credential };
           events.audit(isUpdate ? 'repository.updated' : 'repository.added', actor, data);
-          config.saveRepository(given);
+          config.saveRepository(given, actor);
         });
         return { ...this.#describe(repository), ...access };
       } catch (error) {
@@ -167,7 +168,8 @@ export class Repositories {
     return new GitForge(connection, this.mirror(name), redactor);
   }
 
-  #describe({ name, url, forge, workflow, integration_branch, check }: RepositoryConfig): Repository {
+  #describe(repository: RepositoryConfig): Repository {
+    const { name, url, forge, workflow, integration_branch, check, allow_bypass_permissions } = repository;
     return {
       name,
       // A URL written straight into the config can hold a password, although it is refused when used.
@@ -176,6 +178,8 @@ export class Repositories {
       workflow,
       integration_branch: integration_branch ?? null,
       check: check ?? null,
+      permission_mode: modeInForce(repository).value,
+      allow_bypass_permissions,
       credential: this.#vault.has(url) ? 'token' : this.#deployKey(url).exists() ? 'deploy_key' : 'none',
     };
   }

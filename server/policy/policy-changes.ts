@@ -1,0 +1,79 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Answer, PolicyChange } from '../../lib/api/objects.ts';
+import { isWhrError, WhrError } from '../../lib/errors.ts';
+import type { DecisionRow } from '../decisions/decision-records.ts';
+import type { Ledger } from '../tasks/ledger.ts';
+import type { ConfirmedConfig } from './confirmed-config.ts';
+
+const changesOf = (row: DecisionRow | undefined) => (row?.subject.kind === 'change' ? row.subject.changes : undefined);
+
+/** Keeps one `change` Decision open for each repository, and one for the routes, whose edits are not confirmed. */
+export class PolicyChanges {
+  readonly #ledger: Ledger;
+  readonly #config: ConfirmedConfig;
+
+  constructor(ledger: Ledger, config: ConfirmedConfig) {
+    this.#ledger = ledger;
+    this.#config = config;
+  }
+
+  /** Brings the inbox in line with the file. While the file is broken, it stays as it is. */
+  sync(): void {
+    try {
+      this.#ledger.store.transaction(() => this.#sync());
+    } catch (error) {
+      if (!isWhrError(error) || error.code !== 'invalid_config') throw error;
+    }
+  }
+
+  pending(): PolicyChange[] {
+    this.sync();
+    return this.#config.pending();
+  }
+
+  /** `seen` is what the human was shown. */
+  confirm(seen: PolicyChange[], actor: string): PolicyChange[] {
+    this.#confirm(seen, this.#config.pending(), actor);
+    this.sync();
+    return seen;
+  }
+
+  applyAnswer(row: DecisionRow, { option, by }: Answer): void {
+    if (option === 'approve') this.#confirm(changesOf(row) ?? [], this.#pendingOf(row.repository), by);
+  }
+
+  #confirm(seen: PolicyChange[], pending: PolicyChange[], actor: string): void {
+    if (!isDeepStrictEqual(seen, pending)) {
+      throw new WhrError('conflict', 'The config has changed since that was shown. See `whr policy confirm` again.');
+    }
+    this.#config.confirm(pending, actor);
+  }
+
+  #pendingOf(repository: string | null): PolicyChange[] {
+    return this.#config.pending().filter((change) => change.repository === repository);
+  }
+
+  #sync(): void {
+    const { decisions } = this.#ledger;
+    this.#config.adoptPlainRepositories();
+    const isCurrent = (row: DecisionRow) => isDeepStrictEqual(changesOf(row), this.#pendingOf(row.repository));
+    decisions.supersede(null, (row) => row.subject.kind === 'change' && !isCurrent(row));
+
+    for (const repository of new Set(this.#config.pending().map((change) => change.repository))) {
+      // One that was turned down is not asked again until the file says something else.
+      const last = decisions.newestChange(repository);
+      if (last && last.status !== 'superseded' && last.answer?.option !== 'approve' && isCurrent(last)) continue;
+      decisions.open(
+        { repository },
+        {
+          title: repository === null ? 'Change the egress routes?' : `Change the policy of ${repository}?`,
+          subject: { kind: 'change', changes: this.#pendingOf(repository) },
+          options: [
+            { id: 'approve', label: 'Put it in force' },
+            { id: 'reject', label: 'Keep the present policy' },
+          ],
+        },
+      );
+    }
+  }
+}
