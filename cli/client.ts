@@ -1,10 +1,10 @@
 import { type ClientRequest, type IncomingMessage, request } from 'node:http';
-import { connect } from 'node:net';
 import { type CallOptions, toRequest } from '../lib/api/request.ts';
 import type { OutputOf, V1Routes } from '../lib/api/routes.ts';
 import { errnoOf, fromErrorBody, isWhrError, messageOf, WhrError } from '../lib/errors.ts';
 import { findHome, type Home } from '../lib/home.ts';
 import { readSecretFile } from '../lib/secret-file.ts';
+import { ReplyFirstSocket } from './reply-first-socket.ts';
 
 /** The supervisor was not reached, or went away before it had answered. Trying again can help. */
 export class Disconnected extends WhrError {
@@ -43,8 +43,8 @@ export interface Exchange {
 export function openExchange(method: string, path: string, contentType: string, signal?: AbortSignal): Exchange {
   const home = findHome();
   const headers = { authorization: `Bearer ${readToken(home)}`, 'content-type': contentType };
-  // With `socketPath`, Node's agent would spend milliseconds of every command on naming a TLS server.
-  const outgoing = request({ createConnection: () => connect(home.apiSocket), method, path, headers, signal });
+  const createConnection = () => new ReplyFirstSocket().connect(home.apiSocket);
+  const outgoing = request({ createConnection, method, path, headers, signal });
   const answered = new Promise<IncomingMessage>((resolve, reject) => {
     outgoing.on('response', resolve).on('error', (error) => reject(explainSocketError(error, home)));
   });

@@ -17,7 +17,9 @@ export function describeDecision(
   decision: Decision,
   { review, brief }: { review?: Review; brief?: boolean },
 ): string[] {
-  const { id, kind, title, task, task_title, repository, scripted, created_at } = decision;
+  // A question's title only repeats what follows it.
+  const title = decision.kind === 'question' ? 'The agent asks' : decision.title;
+  const { id, kind, task, task_title, repository, scripted, created_at } = decision;
   const origin = `task ${task} in ${repository}${scripted ? ' (scripted model)' : ''}, ${ago(created_at)}: ${task_title}`;
   const width = Math.max(40, terminalWidth() - 2);
   return [
