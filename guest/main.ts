@@ -10,6 +10,9 @@ import { neverBlocking } from './never-blocking.ts';
 /** A guest that nobody ever connects to was left by a supervisor that died while starting it. */
 const ORPHAN_MS = 60_000;
 
+// An agent that ends its dev server with `pkill node` must not hit this process.
+process.title = 'whr-guest';
+
 let agent: AgentProcess | undefined;
 const connections = new Connections();
 

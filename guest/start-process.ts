@@ -6,6 +6,8 @@ import type { ProcessExit, ProcessSpec } from '../lib/channel.ts';
 
 /** How long output may be silent, after the exit, before a background process that holds it open is given up on. */
 const STRAGGLER_MS = 250;
+/** How many times that long one that keeps printing is listened to. */
+const STRAGGLER_TICKS = 8;
 
 export interface Started {
   child: ChildProcessWithoutNullStreams;
@@ -20,7 +22,7 @@ export function startProcess({ argv: [program = '', ...args], cwd, env, files = 
   }
   const child = spawn(program, args, { cwd, env: env as NodeJS.ProcessEnv, detached: true });
   child.stdin.on('error', () => {});
-  child.on('exit', () => abandonSilentOutput(child));
+  child.on('exit', () => abandonStragglers(child));
   const exited = new Promise<ProcessExit>((resolve) => {
     child.on('error', (error) => resolve({ code: 127, stderr: error.message }));
     child.on('close', (code, signal) => resolve({ code: signal ? 128 + constants.signals[signal] : (code ?? 1) }));
@@ -28,15 +30,18 @@ export function startProcess({ argv: [program = '', ...args], cwd, env, files = 
   return { child, exited };
 }
 
-function abandonSilentOutput(child: ChildProcessWithoutNullStreams): void {
+/** Time spent waiting for a slow reader does not count, so nothing that the process itself wrote is lost. */
+function abandonStragglers(child: ChildProcessWithoutNullStreams): void {
   const outputs = [child.stdout, child.stderr];
   let active = false;
+  let ticks = 0;
   const note = () => {
     active = true;
   };
   for (const output of outputs) output.on('data', note).on('resume', note);
   const timer = setInterval(() => {
-    if (!active && !outputs.some((output) => output.isPaused())) for (const output of outputs) output.destroy();
+    if (outputs.some((output) => output.isPaused())) return;
+    if (!active || ++ticks >= STRAGGLER_TICKS) for (const output of outputs) output.destroy();
     active = false;
   }, STRAGGLER_MS);
   child.on('close', () => clearInterval(timer));

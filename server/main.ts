@@ -97,7 +97,7 @@ async function assemble({ home, packageRoot, port, log: print }: SupervisorOptio
     ledger: createLedger({ store, events, redactor, timeoutHours: () => config.lastGood().decision_timeout_hours }),
     config,
     repositories: new Repositories({ home, config, store, events, secrets, redactor, builtIn: [demo.repository] }),
-    sandboxes: new Sandboxes({ runtime, node, settings: () => config.current().environment }),
+    sandboxes: new Sandboxes({ runtime, node, settings: () => config.lastGood().environment }),
     tools,
     botKey,
     scratchFolder: makePrivateFolder(scratchFolder),

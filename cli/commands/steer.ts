@@ -19,7 +19,11 @@ export function register(program: Command): void {
     .addHelpText('after', examples('whr say 4k2m "leave the public API as it is"'))
     .action(async (id: string, argument: string) => {
       const input = { text: await textOrStdin(argument, 'message') };
-      printResult(await call('POST /tasks/:id/messages', { id, input }), (task) => [`Sent to task ${task.id}.`]);
+      printResult(await call('POST /tasks/:id/messages', { id, input }), (task) => [
+        task.activity === 'paused'
+          ? `Task ${task.id} is paused, and hears this after \`whr resume ${task.id}\`.`
+          : `Sent to task ${task.id}.`,
+      ]);
     });
 
   for (const [verb, description, confirm] of VERBS) {

@@ -33,8 +33,9 @@ export function register(program: Command): void {
 
   onTask('diff')
     .description("show a task's changes")
-    .action(async (id: string) => {
-      const diff = await call('GET /tasks/:id/diff', { id });
+    .option('--commit <sha>', 'only what this one commit changes')
+    .action(async (id: string, { commit }: { commit?: string }) => {
+      const diff = await call('GET /tasks/:id/diff', { id, input: { commit } });
       const whenWhole = diff.files.length === 0 ? ['No file differs from the target branch.'] : [];
       printResult(diff, describePatch, diff.truncated ? [warning(TRUNCATED_DIFF)] : whenWhole);
     });

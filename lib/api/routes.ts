@@ -101,8 +101,12 @@ export const SHARED_ROUTES = {
   'POST /demo': { scope: 'run', output: Task },
   'GET /tasks/:id': { scope: 'read', output: TaskDetail },
   'GET /tasks/:id/events': { scope: 'read', input: page, output: z.array(Event) },
-  /** Of the candidate `sha`, or else of the task's newest work. */
-  'GET /tasks/:id/diff': { scope: 'read', input: z.strictObject({ sha: word.optional() }), output: Diff },
+  /** Of the candidate `sha`, or else of the task's newest work. With `commit`, of that one of its commits. */
+  'GET /tasks/:id/diff': {
+    scope: 'read',
+    input: z.strictObject({ sha: word.optional(), commit: word.optional() }),
+    output: Diff,
+  },
   'POST /tasks/:id/messages': { scope: 'run', input: z.strictObject({ text: message }), output: Task },
   'POST /tasks/:id/pause': { scope: 'run', output: Task },
   'POST /tasks/:id/resume': { scope: 'run', output: Task },

@@ -30,7 +30,7 @@ export function sharedHandlers({ services, tasks, demo, status }: SharedParts): 
     },
     'GET /tasks/:id': ({ id }) => tasks.detail(id),
     'GET /tasks/:id/events': ({ id, input }) => events.page(input, tasks.resolveId(id)),
-    'GET /tasks/:id/diff': ({ id, input }) => tasks.diff(id, input.sha),
+    'GET /tasks/:id/diff': ({ id, input }) => tasks.diff(id, input),
     'POST /tasks/:id/messages': ({ id, input, caller }) => tasks.say(id, input.text, caller.actor),
     'POST /tasks/:id/pause': ({ id, caller }) => tasks.pause(id, caller.actor),
     'POST /tasks/:id/resume': ({ id, caller }) => tasks.resume(id, caller.actor),

@@ -55,6 +55,7 @@ test('large binary input and output pass through a process unchanged, with its e
 test('a process ends although it ignores its input or leaves a child that holds its output', async () => {
   const { sh } = await startSandbox(open().runtime, 'a');
   expect(await sh('sleep 600 & echo left', 'x'.repeat(900_000))).toEqual({ code: 0, output: 'left\n' });
+  expect((await sh('while sleep 0.05; do echo still here; done & exit 5')).code).toBe(5);
   expect((await sh('kill -TERM $$')).code).toBe(143);
 });
 

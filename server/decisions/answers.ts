@@ -3,7 +3,7 @@ import type { AnswerInput } from '../../lib/api/routes.ts';
 import type { AgentAnswer } from '../agents/agent.ts';
 import { findAgent } from '../agents/agents.ts';
 import { receipts } from '../store/schema.ts';
-import { denied, rejected, troubleToMend } from '../tasks/briefings.ts';
+import { denied, rejected, sessionLost, troubleToMend } from '../tasks/briefings.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import { advance, end, pause } from '../tasks/transitions.ts';
 import { type Answerer, checkAnswer } from './check-answer.ts';
@@ -75,6 +75,7 @@ export class Answers {
       return void tasks.update(taskId, { step: 'agent', paused: false, fixRounds: 0 });
     }
     if (text) messages.add(taskId, text, by);
+    if (option === 'restart') messages.gather(taskId, sessionLost(tasks.update(taskId, { agentSession: null }).prompt));
     if (option === 'review') advance(this.#ledger, taskId, 'review', { paused: false });
     else tasks.update(taskId, { paused: false });
   }

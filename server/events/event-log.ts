@@ -67,6 +67,12 @@ export class EventLog {
     return (after === undefined ? rows.reverse() : rows).map(toEvent);
   }
 
+  last(type: string, task: string): Event | undefined {
+    const where = and(eq(events.task, task), eq(events.type, type));
+    const row = this.#store.db.select().from(events).where(where).orderBy(desc(events.id)).get();
+    return row && toEvent(row);
+  }
+
   cursor(): number {
     return (
       this.#store.db

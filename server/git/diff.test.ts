@@ -23,7 +23,7 @@ test('describes each kind of change with its own patch', async () => {
     symlinkSync('edited', join(source.dir, 'kind'));
     source.git('add', '.');
     source.git('mv', 'old', 'moved');
-    source.commit({ edited: 'one\n2\n3\n', gone: null, image: Buffer.from([0, 1, 2]), zero: '' });
+    source.commit({ edited: 'one\n2\n3\n', gone: null, image: Buffer.alloc(99), zero: '' });
   });
   const holding = (text) => expect.stringContaining(text);
   expect(truncated).toBe(false);

@@ -1,10 +1,13 @@
 import type { Diff, DiffFile } from '../../lib/api/objects.ts';
 import { LIMITS } from '../../lib/limits.ts';
 import type { Redactor } from '../secrets/redactor.ts';
+import { readDisguisedText } from './disguised-text.ts';
 import { streamGit } from './read-output.ts';
 import { requireSuccess, runGit } from './run-git.ts';
 
 export const MAX_DIFF_FILES = 5000;
+/** How many of the files that git calls binary are looked at again. */
+const MAX_SECOND_LOOKS = 50;
 /** How much of git's output is searched for patches that fit. */
 const SEARCHED_BYTES = 32 * LIMITS.diffBytes;
 
@@ -20,6 +23,7 @@ export async function readDiff(dir: string, baseSha: string, sha: string, redact
     readSections(dir, range),
   ]);
   const files: DiffFile[] = [];
+  let secondLooks = 0;
   while (files.length < MAX_DIFF_FILES) {
     const [, oldMode, newMode, letter = ''] = /^:(\d+) (\d+) \w+ \w+ (\w)/.exec(raw.next() ?? '') ?? [];
     const status = STATUSES[letter] ?? 'modified';
@@ -30,6 +34,8 @@ export async function readDiff(dir: string, baseSha: string, sha: string, redact
     if (!oldMode || !newMode || path === undefined || oldPath === undefined) break;
     // Git prints a change of type as a deletion and an addition.
     const parts = status === 'type_changed' ? [sections.shift(), sections.shift()] : [sections.shift()];
+    const isSuspect = additions === '-' && status !== 'deleted' && secondLooks++ < MAX_SECOND_LOOKS;
+    const text = isSuspect ? await readDisguisedText(dir, [...DIFF, ...range], [oldPath ?? path, path]) : undefined;
     files.push({
       path: redactor.text(path),
       old_path: oldPath && redactor.text(oldPath),
@@ -40,6 +46,7 @@ export async function readDiff(dir: string, baseSha: string, sha: string, redact
       additions: Number(additions) || 0,
       deletions: Number(deletions) || 0,
       patch: parts.every(Boolean) ? redactor.text(parts.join('')) : null,
+      ...redactor.value(text),
     });
   }
   const truncated = raw.truncated || raw.next() !== undefined || files.some((file) => file.patch === null);

@@ -15,6 +15,7 @@ import { type GitOptions, git, requireSuccess, runGit } from './run-git.ts';
 import { Turns } from './turns.ts';
 
 const FETCH = ['fetch', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
+const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const FORGE_REFS = 'refs/whr/forge';
 const WHOLE_HISTORY_TIMEOUT_MS = 30 * 60_000;
 
@@ -111,6 +112,11 @@ export class Mirror {
 
   async diff(baseSha: string, sha: string, redactor: Redactor): Promise<Diff> {
     return readDiff(this.dir, objectId(baseSha), objectId(sha), redactor);
+  }
+
+  /** Against its first parent. */
+  async diffOfCommit(sha: string, redactor: Redactor): Promise<Diff> {
+    return this.diff((await resolveRef(this.dir, `${objectId(sha)}^`)) ?? EMPTY_TREE, sha, redactor);
   }
 
   /** Writers of a ref take turns, so a lock that one of them finds was left by a git that was killed. */

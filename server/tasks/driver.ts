@@ -64,11 +64,12 @@ export class Driver {
     return this.#loops.has(taskId);
   }
 
-  /** Calls off every step under way without touching the database, and keeps those tasks from going on. */
+  /** Calls off every step under way without writing to the database, and keeps those tasks from going on. */
   haltAll(): void {
-    for (const [taskId, { step, abort }] of this.#attempts) {
-      if (step !== 'cleanup') this.halted.add(taskId);
-      abort.abort(new WhrError('conflict', 'The kill switch was used.'));
+    for (const taskId of this.#loops.keys()) {
+      const step = this.#dueStep(this.#services.ledger.tasks.get(taskId));
+      if (step && step !== 'cleanup') this.halted.add(taskId);
+      this.#attempts.get(taskId)?.abort.abort(new WhrError('conflict', 'The kill switch was used.'));
     }
   }
 

@@ -72,7 +72,9 @@ export class Reconciler {
   async #reconcile(): Promise<void> {
     const { ledger, sandboxes } = this.#services;
     const live = new Set(ledger.runs.live().map(({ sandboxId }) => sandboxId));
-    await sandboxes.collectOrphans(({ id, workspace }) => live.has(id) || this.#driver.isBusy(workspace));
+    await sandboxes
+      .collectOrphans(({ id, workspace }) => live.has(id) || this.#driver.isBusy(workspace))
+      .catch((error: unknown) => this.#log(`Something that a sandbox left behind stays for now: ${messageOf(error)}`));
     this.#pauseHalted('supervisor');
     this.#answers.expireOverdue();
     for (const { id } of ledger.tasks.atSteps(WORKING_STEPS)) this.#driver.wake(id);

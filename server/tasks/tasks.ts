@@ -5,7 +5,7 @@ import { defaultPermissionMode } from '../../lib/policy.ts';
 import { findAgent } from '../agents/agents.ts';
 import { toRun } from '../runs/run-records.ts';
 import { sha256 } from '../secrets/hashing.ts';
-import { newId, now } from '../store/ids.ts';
+import { newId, now, onlyMatch } from '../store/ids.ts';
 import { toCandidate } from './candidates.ts';
 import type { Services } from './steps/step.ts';
 import { type EndState, hasEnded, type TaskRow, toTask } from './task-state.ts';
@@ -85,7 +85,7 @@ export class Tasks {
     };
   }
 
-  diff(id: string, candidateSha: string | undefined): Promise<Diff> {
+  async diff(id: string, { sha: candidateSha, commit }: { sha?: string; commit?: string }): Promise<Diff> {
     const { ledger, repositories } = this.#services;
     const task = ledger.tasks.get(id);
     const { sha, baseSha } = candidateSha
@@ -97,7 +97,10 @@ export class Tasks {
         `Task ${task.id} has no commits to show. They appear when the agent ends a turn with changes.`,
       );
     }
-    return repositories.mirror(task.repository).diff(baseSha, sha, ledger.redactor);
+    const mirror = repositories.mirror(task.repository);
+    if (commit === undefined) return mirror.diff(baseSha, sha, ledger.redactor);
+    const matching = ledger.candidates.get(task.id, sha).commits.filter((listed) => listed.sha.startsWith(commit));
+    return mirror.diffOfCommit(onlyMatch(matching, 'commit', commit, `whr show ${task.id}`).sha, ledger.redactor);
   }
 
   /** A working agent reads it in mid-turn. A task that waits for a review or on trouble goes back to its agent. */
@@ -144,6 +147,12 @@ export class Tasks {
   async end(id: string, state: EndState, actor: string): Promise<Task> {
     const { ledger, sandboxes } = this.#services;
     const task = this.#interruptible(id);
+    if (state === 'completed' && task.state === 'in_review') {
+      throw new WhrError(
+        'conflict',
+        `Task ${task.id} has commits waiting for review. Approve them in \`whr inbox\`, or use \`whr cancel\`.`,
+      );
+    }
     const running = ledger.runs.live(task.id);
     const ended = end(ledger, task.id, state, actor);
     await Promise.all(running.map(({ sandboxId }) => sandboxes.runtime.stop(sandboxId)));

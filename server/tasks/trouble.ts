@@ -17,12 +17,13 @@ export class Trouble extends Error {
 
 const retry = (label: string) => ({ id: 'retry', label });
 const rework = { id: 'rework', label: 'Send it back to the agent' };
+const restart = { id: 'restart', label: 'Start a new conversation on the same work' };
 const review = { id: 'review', label: 'Review it anyway' };
 
 const OPTIONS: Record<TroubleCause, DecisionOption[]> = {
   workspace: [retry('Try again')],
-  agent: [retry('Resume the agent')],
-  model: [retry('Resume the agent')],
+  agent: [retry('Resume the agent'), restart],
+  model: [retry('Resume the agent'), restart],
   budget: [retry('Go on with a fresh budget')],
   conflict: [rework, retry('Try again')],
   bundle: [rework, retry('Try again')],

@@ -6,7 +6,7 @@ import { INSIDE } from '../runtimes/runtime.ts';
 import { capture, shellLine, Tail } from '../sandboxes/commands.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { Trouble } from '../tasks/trouble.ts';
-import { ADOPT, BUNDLE, CLONE, EXIT_CONFLICT, NEW_HEAD, SETTLE, WRAP_UP } from './scripts.ts';
+import { ADOPT, AFTER_SETUP, BUNDLE, CLONE, EXIT_CONFLICT, NEW_HEAD, OTHER_WORK, SETTLE, WRAP_UP } from './scripts.ts';
 
 export interface CloneOptions {
   guest: Guest;
@@ -35,20 +35,34 @@ export class Clone {
     await this.#script(CLONE, { HEAD_SHA: head }, { tips: [head, this.#options.target.sha], have: [] });
   }
 
-  /** Runs a shell line from the config. */
-  run(line: string): Promise<{ code: number; output: string }> {
+  /** Runs the repository's set-up command, and keeps what it makes out of the agent's commits. */
+  async run(line: string): Promise<{ code: number; output: string }> {
     const { guest, env, redactor } = this.#options;
-    return capture(guest, { argv: shellLine(line), cwd: INSIDE.clone, env }, redactor);
+    const result = await capture(guest, { argv: shellLine(line), cwd: INSIDE.clone, env }, redactor);
+    if (result.code === 0) await this.#script(AFTER_SETUP);
+    return result;
   }
 
   /** `knownTarget` is the target's commit as the clone last saw it. */
-  async settle(title: string, knownTarget: string, mustContainTarget: boolean): Promise<void> {
-    const variables = { TITLE: title, MUST_CONTAIN_TARGET: mustContainTarget ? '1' : '' };
-    await this.#script(SETTLE, variables, { tips: [this.#options.target.sha], have: [knownTarget] });
+  async settle(options: {
+    title: string;
+    knownTarget: string;
+    mustContainTarget: boolean;
+    mayCommit: boolean;
+  }): Promise<void> {
+    const { title, knownTarget, mustContainTarget, mayCommit } = options;
+    const flags = { MUST_CONTAIN_TARGET: mustContainTarget ? '1' : '', MAY_COMMIT: mayCommit ? '1' : '' };
+    const pack = { tips: [this.#options.target.sha], have: [knownTarget] };
+    await this.#script(SETTLE, { TITLE: title, KNOWN_TARGET_SHA: knownTarget, ...flags }, pack);
   }
 
   async wrapUp(title: string): Promise<void> {
-    await this.#script(WRAP_UP, { TITLE: title });
+    await this.#script(WRAP_UP, { TITLE: title, MAY_COMMIT: '1' });
+  }
+
+  /** Names the stashes, other branches and nested repositories, none of which a bundle carries. */
+  async otherWork(): Promise<string[]> {
+    return (await this.#script(OTHER_WORK)).split('\n').filter(Boolean);
   }
 
   /** Undefined if there are no commits beyond the target and the last push. */
@@ -104,7 +118,7 @@ export class Clone {
     try {
       const { code, output } = await capture(guest, this.#spec(script, variables), redactor, stdin);
       if (code === 0) return output;
-      if (code === EXIT_CONFLICT) throw new Trouble('conflict', 'The work has a conflict', output.trim());
+      if (code === EXIT_CONFLICT) throw new Trouble('conflict', 'The work has a conflict to resolve', output.trim());
       throw packFailure ?? gitFailed(output);
     } finally {
       finished.abort();

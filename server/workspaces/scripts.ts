@@ -3,15 +3,20 @@
  * nothing that it prints is trusted. Values come in through the environment.
  */
 
+/** The script stopped, and printed what the agent has to mend. */
 export const EXIT_CONFLICT = 42;
 
-const PRELUDE = `
+const PRELUDE = String.raw`
 set -euo pipefail
-git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c commit.gpgSign=false -c gc.auto=0 -c maintenance.auto=false "$@"; }
-unfinished() { [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; }
+git() {
+  command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=false -c commit.gpgSign=false \
+    -c gc.auto=0 -c maintenance.auto=false "$@"
+}
+contains() { git merge-base --is-ancestor "$2" "$1"; }
 abort() { git rebase --abort 2>/dev/null || git merge --abort 2>/dev/null || true; rm -f .git/whr-busy; }
-conflict() { echo "$1"; exit ${EXIT_CONFLICT}; }
-conflicted() { git -c core.quotePath=false diff --name-only --diff-filter=U; }
+conflict() { printf '%s\n' "$@"; exit ${EXIT_CONFLICT}; }
+conflicted() { git diff --name-only --diff-filter=U; }
+as_patterns() { sed 's/[][*?\\]/\\&/g; s/ /[[:space:]]/g; s|^|/|'; }
 `;
 
 /** No other process is at work here, so a lock is stale, and so is a rebase or merge that one of these scripts began. */
@@ -20,54 +25,88 @@ rm -f .git/index.lock .git/HEAD.lock ".git/refs/heads/$BRANCH.lock"
 if [ -e .git/whr-busy ]; then abort; fi
 `;
 
+/** Stops at any state in which a commit here would drop or garble some of the work. */
 const COMMIT_LEFTOVERS = `
+if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then
+  conflict 'A rebase is unfinished. Finish it with git rebase --continue, or abort it.'
+fi
+[ -z "$(conflicted)" ] || conflict 'These files have unresolved conflicts. Resolve and git add them:' "$(conflicted)"
+if git show-ref --quiet --verify "refs/heads/$BRANCH" && ! contains HEAD "refs/heads/$BRANCH"; then
+  conflict "HEAD has left $BRANCH and lacks some of its commits. Switch back to it, and bring over what belongs there."
+fi
+nested=$(git ls-files --others --exclude-standard | grep '/$' || true)
+[ -z "$nested" ] || conflict 'These folders are git repositories of their own. Remove their .git, or ignore them:' "$nested"
+if [ -z "$MAY_COMMIT" ] && [ -n "$(git status --porcelain)" ]; then
+  conflict 'Here each commit needs the approval of the developer, so commit or undo these changes yourself:' "$(git status --short)"
+fi
 git add --all
 if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
-  if git merge-base --is-ancestor HEAD "$TARGET_SHA"; then subject=$TITLE; else subject="Follow up: $TITLE"; fi
+  if contains "$TARGET_SHA" HEAD; then subject=$TITLE; else subject="Follow up: $TITLE"; fi
   git commit --quiet --message "$subject"
 fi
 git checkout --quiet -B "$BRANCH"
 `;
 
-/** Takes a pack on stdin. */
-export const CLONE = `${PRELUDE}
+/**
+ * Takes a pack on stdin. A file that was committed with line ends that its own attributes forbid would look changed for
+ * ever, so those are left as they are.
+ */
+export const CLONE = String.raw`${PRELUDE}
 git init --quiet --initial-branch "$BRANCH"
 git config user.name 'Workharbor agent'
 git config user.email agent@whr.invalid
 git index-pack --stdin >/dev/null
 git update-ref "refs/remotes/origin/$TARGET" "$TARGET_SHA"
 git reset --quiet --hard "$HEAD_SHA"
+mkdir -p .git/info
+if grep -qsE 'text|eol' .gitattributes; then
+  git ls-files --eol | sed -nE 's/^i\/(crlf|mixed) [^\t]*\t//p' | as_patterns | sed 's/$/ -text/' > /tmp/attributes
+  mv /tmp/attributes .git/info/attributes
+fi
+`;
+
+/** What set-up made is not the agent's work: new files are ignored, and tracked ones are put back. */
+export const AFTER_SETUP = `${PRELUDE}
+git ls-files --others --exclude-standard | as_patterns > /tmp/exclude
+cat /tmp/exclude >> .git/info/exclude
+git reset --quiet --hard
 `;
 
 /**
  * Takes a pack with the target's new commits on stdin, commits what is uncommitted and brings the work up to date.
- * Before the first push that is a rebase. After it the commits are frozen, and only a conflict calls for a merge.
+ * Before the first push that is a rebase, which leaves out what a human has since taken off the target. After it the
+ * commits are frozen, and only a conflict calls for a merge.
  */
 export const SETTLE = `${PRELUDE}${RECOVER}
 git index-pack --stdin --fix-thin >/dev/null
 git update-ref "refs/remotes/origin/$TARGET" "$TARGET_SHA"
-if unfinished; then conflict 'A rebase is unfinished. Finish it with git rebase --continue, or abort it.'; fi
-if [ -n "$(conflicted)" ]; then conflict "These files have unresolved conflicts. Resolve and git add them:
-$(conflicted)"; fi
 ${COMMIT_LEFTOVERS}
-if ! git merge-base --is-ancestor "$TARGET_SHA" HEAD && [ "$(git rev-parse HEAD)" != "$PUSHED_SHA" ]; then
-  touch .git/whr-busy
-  if [ -z "$PUSHED_SHA" ]; then verb=rebase; set -- rebase --quiet; else verb=merge; set -- merge --no-commit --no-ff; fi
-  if ! said=$(git "$@" "$TARGET_SHA" 2>&1); then
-    files=$(conflicted); abort
-    [ -n "$files" ] || { echo "$said"; exit 1; }
-    conflict "origin/$TARGET has moved. Run git $verb origin/$TARGET, resolve the conflicts in these files, and finish the $verb:
-$files"
-  fi
-  if [ "$verb" = merge ] && [ -n "$MUST_CONTAIN_TARGET" ]; then git commit --quiet --message "Merge $TARGET into $BRANCH"; fi
-  abort
+fork=$(git merge-base HEAD "$KNOWN_TARGET_SHA" || echo "$TARGET_SHA")
+if [ -z "$PUSHED_SHA" ] && ! contains "$TARGET_SHA" "$fork"; then set -- rebase --onto "origin/$TARGET" "$fork"
+elif contains HEAD "$TARGET_SHA" || [ "$(git rev-parse HEAD)" = "$PUSHED_SHA" ]; then exit 0
+elif [ -z "$PUSHED_SHA" ]; then set -- rebase "origin/$TARGET"
+else set -- merge "origin/$TARGET" --no-commit --no-ff
 fi
+touch .git/whr-busy
+if ! said=$(git "$@" 2>&1); then
+  files=$(conflicted); abort
+  [ -n "$files" ] || { echo "$said"; exit 1; }
+  conflict "origin/$TARGET has moved. Run git $*, resolve the conflicts in these files, and finish the $1:" "$files"
+fi
+if [ "$1" = merge ] && [ -n "$MUST_CONTAIN_TARGET" ]; then git commit --quiet --message "Merge $TARGET into $BRANCH"; fi
+abort
 `;
 
 /** Commits what is uncommitted, for a task that ends. */
-export const WRAP_UP = `${PRELUDE}${RECOVER}
-if unfinished; then git rebase --abort; fi
-${COMMIT_LEFTOVERS}
+export const WRAP_UP = `${PRELUDE}${RECOVER}${COMMIT_LEFTOVERS}`;
+
+/** Prints each kind of work that the clone holds apart from its branch. */
+export const OTHER_WORK = String.raw`${PRELUDE}
+git stash list --format='the stash %gd'
+git branch --no-merged HEAD --no-merged "$TARGET_SHA" --format='the branch %(refname:short)'
+git ls-files --stage | sed -nE 's/^160000 [^\t]*\t//p' | while read -r path; do
+  if [ -e "$path/.git" ]; then echo "the repository in $path"; fi
+done
 `;
 
 /** Prints the head if there is any commit that the supervisor does not have. */

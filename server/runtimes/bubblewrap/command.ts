@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { INSIDE } from '../runtime.ts';
 
 /** The host's programs and libraries. Nothing else of the host is in view unless a caller mounts it. */
@@ -18,7 +18,15 @@ const SYSTEM_SETTINGS = [
   '/etc/ca-certificates/extracted',
   '/etc/pki/ca-trust/extracted',
   '/etc/pki/tls/certs',
+  '/etc/fonts',
+  '/etc/mime.types',
+  '/etc/maven/m2.conf',
+  '/etc/maven/logging',
 ];
+
+/** Distributions keep half of each JDK here. */
+const javaSettings = () =>
+  readdirSync('/etc').flatMap((name) => (/^java(-\d+-openjdk)?$/.test(name) ? [`/etc/${name}`] : []));
 
 /** Who sandboxes run as on the host when the supervisor is root. No distribution hands these ids out. */
 export const HOST_UID = { agent: 60_742, web: 60_743 } as const;
@@ -74,7 +82,7 @@ function bubblewrap({ mounts, argv, cwd, env, dieWithParent, tmpBytes, infoFd }:
     ...SYSTEM_FOLDERS.filter((path) => existsSync(path)).flatMap((path) =>
       lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : ['--ro-bind', path, path],
     ),
-    ...SYSTEM_SETTINGS.flatMap((path) => ['--ro-bind-try', path, path]),
+    ...[...SYSTEM_SETTINGS, ...javaSettings()].flatMap((path) => ['--ro-bind-try', path, path]),
     ...['--proc', '/proc', '--dev', '/dev', ...tmpfs('/dev/shm'), ...tmpfs('/tmp')],
     ...mounts.flatMap(({ source, target, writable }) => [writable ? '--bind' : '--ro-bind', source, target]),
     ...['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', cwd, '--clearenv'],

@@ -3,10 +3,12 @@ import { prepareCandidate } from '../../publish/prepare-candidate.ts';
 import { CloneError } from '../../workspaces/clone.ts';
 import { advance } from '../transitions.ts';
 import { Trouble } from '../trouble.ts';
+import { catchUpOnPush } from './record-push.ts';
 import { cloneOf, filled, record, type StepFunction, workflowOf } from './step.ts';
 
 /** Turns what the agent left in its workspace into a signed candidate in the supervisor's own repository. */
-export const collect: StepFunction = async (services, task, signal) => {
+export const collect: StepFunction = async (services, due, signal) => {
+  const task = await catchUpOnPush(services, due, signal);
   const { ledger, repositories, sandboxes, botKey, scratchFolder, config } = services;
   const repository = repositories.get(task.repository);
   const fastForwards = workflowOf(task, repository) === 'prototype';
@@ -15,7 +17,12 @@ export const collect: StepFunction = async (services, task, signal) => {
   const prepared = await sandboxes
     .withWorkspace(task.id, signal, async (guest) => {
       const clone = cloneOf(services, task, guest, targetSha, signal);
-      await clone.settle(task.title, filled(task.targetSha), fastForwards);
+      await clone.settle({
+        title: task.title,
+        knownTarget: filled(task.targetSha),
+        mustContainTarget: fastForwards,
+        mayCommit: true,
+      });
       if (!(await clone.newHead())) return undefined;
       const candidate = await clone.exportBundle((bundle) =>
         prepareCandidate({
