@@ -191,7 +191,7 @@ export const DecisionSubject = z.discriminatedUnion('kind', [
 export type DecisionSubject = z.infer<typeof DecisionSubject>;
 
 /**
- * A question has the option `reject`, and trouble has `cancel` and some of `retry`, `extend`, `rework` and `review`. The
+ * A question has the option `reject`, and trouble has `cancel` and some of `retry`, `restart`, `extend`, `rework` and `review`. The
  * other kinds have `approve`, which is the narrowest grant, and `reject`. A tool can add `task` and `always`, and a host
  * `always`. The first is the one to suggest.
  */

@@ -1,7 +1,7 @@
 import type { Answer } from '../../lib/api/objects.ts';
 import type { AgentAnswer } from '../agents/agent.ts';
 import { findAgent } from '../agents/agents.ts';
-import { denied, rejected, troubleToMend } from '../tasks/briefings.ts';
+import { denied, rejected, sessionLost, troubleToMend } from '../tasks/briefings.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import { advance, end } from '../tasks/transitions.ts';
 import type { DecisionRow } from './decision-records.ts';
@@ -49,6 +49,7 @@ function afterTrouble(
     tasks.update(taskId, { step: 'agent', paused: false, fixRounds: 0 });
   } else {
     if (text) messages.add(taskId, text, by);
+    if (option === 'restart') messages.gather(taskId, sessionLost(tasks.update(taskId, { agentSession: null }).prompt));
     if (option === 'review') advance(ledger, taskId, 'review', { paused: false });
     else tasks.update(taskId, { paused: false });
   }
