@@ -122,8 +122,9 @@ async function converse(id: string, signal: AbortSignal): Promise<TaskDetail> {
     if (!need) continue;
     const withdrawal = new AbortController();
     signal.addEventListener('abort', () => withdrawal.abort(), { signal: withdrawal.signal });
-    const done = tryToMeet(need, withdrawal.signal).then((isMet) => {
-      if (isMet) met.add(need.key);
+    const done = tryToMeet(need, withdrawal.signal).then((outcome) => {
+      if (outcome !== 'failed') met.add(need.key);
+      if (outcome === 'withdrawn' && !signal.aborted) note('That no longer needs an answer here.', '');
       withdrawal.abort();
       return undefined;
     });
@@ -131,21 +132,18 @@ async function converse(id: string, signal: AbortSignal): Promise<TaskDetail> {
   }
 }
 
-/** False if the answer did not get through and should be asked for again. */
-async function tryToMeet(need: Need, signal: AbortSignal): Promise<boolean> {
+/** After `failed`, the answer did not get through and should be asked for again. */
+async function tryToMeet(need: Need, signal: AbortSignal): Promise<'met' | 'withdrawn' | 'failed'> {
   try {
     await need.meet(signal);
     print('');
-    return true;
+    return 'met';
   } catch (error) {
-    if (error === signal.reason) {
-      note('That no longer needs an answer here.', '');
-      return true;
-    }
+    if (error === signal.reason) return 'withdrawn';
     if (!isWhrError(error)) throw error;
     if (!(error instanceof Disconnected || ['usage', 'too_large', 'conflict'].includes(error.code))) throw error;
     printError(error);
     await ask('Press Enter to try again.', { signal }).catch(() => {});
-    return false;
+    return 'failed';
   }
 }

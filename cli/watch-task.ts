@@ -80,7 +80,7 @@ export async function* watchTask(id: string, after: number, signal?: AbortSignal
       signal?.throwIfAborted();
       if (!(error instanceof Disconnected)) throw error;
     }
-    if (lostAt === undefined) note('The supervisor went away. Waiting up to a minute for it to return.');
+    if (lostAt === undefined) note('', 'The supervisor went away. Waiting up to a minute for it to return.');
     lostAt ??= Date.now();
     if (Date.now() - lostAt > RECONNECT_FOR_MS) {
       throw new WhrError(

@@ -17,6 +17,7 @@ function put(path, text) {
 
 beforeEach(() => {
   root = mkdtempSync(join(tmpdir(), 'whr-set-up-'));
+  vi.spyOn(process.stderr, 'write').mockReturnValue(true);
   vi.stubEnv('HOME', root);
   vi.stubEnv('PATH', join(root, 'bin'));
   vi.stubEnv('npm_config_global_prefix', join(root, 'npm'));
