@@ -40,6 +40,16 @@ export type Registration = z.infer<typeof Registration>;
 const Signed = z.strictObject({ challenge, assertion: Assertion });
 export type Signed = z.infer<typeof Signed>;
 
+export const MAX_STEP_UP_ANSWERS = 32;
+
+const StepUpAnswer = z.strictObject({
+  decision: z.string().min(1).max(200),
+  option: z.string().min(1).max(200),
+  /** For a review: the commit that the page shows, in full. */
+  sha: z.string().max(64).optional(),
+});
+export type StepUpAnswer = z.infer<typeof StepUpAnswer>;
+
 /** The reply also sets the session's cookie. `token` is told only this once, and goes with every later write. */
 const SignedIn = z.object({ session: WebSession, token: z.string() });
 export type SignedIn = z.infer<typeof SignedIn>;
@@ -62,11 +72,15 @@ export const SIGN_IN_ROUTES = {
 
 /** Served on web.sock alone, to a session. */
 export const SESSION_ROUTES = {
-  /** Any answer but the approval of a review, which fails with `step_up_required`. */
+  /** Any answer that needs no passkey. The others fail with `step_up_required`. */
   'POST /decisions/:id/answer': { input: AnswerInput, output: Decision },
-  /** Begins the approval of a review. `sha` is the commit that the page shows, in full. */
-  'POST /decisions/:id/step-up': { input: z.strictObject({ sha: z.string().max(64) }), output: RequestOptions },
-  'POST /decisions/:id/approve': { input: Signed, output: Decision },
+  /** Begins one passkey prompt for all of these answers. */
+  'POST /step-up/options': {
+    input: z.strictObject({ answers: z.array(StepUpAnswer).min(1).max(MAX_STEP_UP_ANSWERS) }),
+    output: RequestOptions,
+  },
+  /** Takes all the answers that were signed, or none. */
+  'POST /step-up': { input: Signed, output: z.array(Decision) },
   'POST /sign-out': { output: WebSession },
 } as const satisfies Record<string, Route>;
 

@@ -1,46 +1,64 @@
+import { eq } from 'drizzle-orm';
 import { toRequest } from '../../lib/api/request.ts';
 import { SHARED_ROUTES } from '../../lib/api/routes.ts';
 import { CSRF_HEADER } from '../../lib/api/web-protocol.ts';
 import { createAuthenticator } from '../auth/authenticator.fixture.ts';
 import { WebAuth } from '../auth/web-auth.ts';
-import { openStore } from '../store/store.fixture.ts';
+import { Answers } from '../decisions/answers.ts';
+import { decisions as decisionTable, receipts } from '../store/schema.ts';
+import { openLedger } from '../tasks/ledger.fixture.ts';
 import { createWebApi } from './web-api.ts';
 
 export const LOCAL = 'http://localhost:7420';
 export const PUBLIC = 'https://mini.example.test';
 export const SHA = 'a'.repeat(40);
 
-const review = (id) => ({
-  id,
+export const TASK = 'task0001';
+export const REVIEW = {
   kind: 'review',
-  status: 'open',
-  repository: 'api',
-  url: 'https://forge.test/api.git',
+  url: 'https://forge.test/app.git',
   branch: 'agent/1-fix',
   fast_forward: null,
   sha: SHA,
-});
+};
+export const CHANGES = [{ repository: 'app', key: 'workflow', from: 'published', to: 'integration' }];
+
+const host = (name) => ({ kind: 'egress', host: name, during: null, files: ['package-lock.json'] });
+
+/** By id: the subject, and the options beside `approve` and `reject`. */
+const DECISIONS = {
+  first: [REVIEW],
+  second: [REVIEW],
+  tool: [
+    { kind: 'tool', tool: 'Bash', input: { command: 'just' }, reason: 'No rule', rules: ['just'] },
+    'task',
+    'always',
+  ],
+  packages: [host('packages.test'), 'always'],
+  mirror: [host('mirror.test'), 'always'],
+  change: [{ kind: 'change', changes: CHANGES }],
+};
 
 export const secretOf = (link) => new URL(link.url).hash.slice(1);
 
 /**
- * The web API on a real store, with a clock that a test moves. The services behind it accept and record whatever
- * reaches them, so each refusal in a test is the web API's own.
+ * The web API on a real store with real, open Decisions, and a clock that a test moves. The shared routes accept
+ * whatever reaches them, so each refusal there is the web API's own.
  */
 export function openWebApi() {
-  const { store, events, redactor } = openStore();
+  const { ledger } = openLedger();
+  const { store, events, redactor } = ledger;
   let time = Date.now();
   const auth = new WebAuth({ store, events, origins: { local: LOCAL, public: PUBLIC }, clock: () => time });
 
-  const open = { first: review('first'), second: review('second'), tool: { id: 'tool', kind: 'tool', status: 'open' } };
-  const answers = [];
-  const decisions = {
-    get: (id) => open[id],
-    answer(id, input, by) {
-      answers.push({ id, input, ...by });
-      return open[id];
-    },
-  };
+  const edit = (id, values) => store.db.update(decisionTable).set(values).where(eq(decisionTable.id, id)).run();
+  for (const [id, [subject, ...more]] of Object.entries(DECISIONS)) {
+    const options = ['approve', ...more, 'reject'].map((option) => ({ id: option, label: option }));
+    const owner = subject.kind === 'change' ? { repository: 'app' } : TASK;
+    edit(ledger.decisions.open(owner, { title: 'Well?', subject, options }).id, { id });
+  }
+  const effects = {};
+  const decisions = new Answers(ledger, effects);
   const shared = Object.fromEntries(Object.keys(SHARED_ROUTES).map((route) => [route, ({ caller }) => caller.actor]));
   const tasks = { resolveId: (prefix) => `${prefix}-whole` };
   const app = createWebApi({ auth, shared, decisions, tasks, events, redactor, log: console.error });
@@ -50,8 +68,15 @@ export function openWebApi() {
     auth,
     store,
     events,
-    decisions: open,
-    answers,
+    decisions,
+    effects,
+    edit,
+    /** Every answer that is stored, with its receipt. */
+    answers: () =>
+      ledger.decisions.list(true, 100).flatMap(({ id, answer }) => {
+        const stored = store.db.select().from(receipts).where(eq(receipts.decisionId, id)).get();
+        return answer ? [{ id, ...answer, receipt: stored?.receipt }] : [];
+      }),
     advanceMinutes(minutes) {
       time += minutes * 60_000;
     },
@@ -95,13 +120,16 @@ function openPage(app, auth, origin, authenticator) {
       return page.call('POST /sign-in', { input: authenticator.sign(body, faults.origin ?? origin, faults) });
     },
 
+    beginStepUp: (answers) => page.call('POST /step-up/options', { input: { answers } }),
+
     /** Begins a step-up and signs it, without sending the signature. */
-    async signReview(id, faults = {}) {
-      const { body } = await page.call('POST /decisions/:id/step-up', { id, input: { sha: SHA } });
+    async signAnswers(answers, faults = {}) {
+      const { body } = await page.beginStepUp(answers);
       return authenticator.sign(body, faults.origin ?? origin, faults);
     },
 
-    approve: (id, input) => page.call('POST /decisions/:id/approve', { id, input }),
+    signReview: (decision, faults) => page.signAnswers([{ decision, option: 'approve', sha: SHA }], faults),
+    approve: (input) => page.call('POST /step-up', { input }),
     isSignedIn: async () => (await page.call('GET /status')).status === 200,
   };
   return page;

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { CLI_ROUTES, SHARED_ROUTES } from '../../lib/api/routes.ts';
 import { CSRF_HEADER } from '../../lib/api/web-protocol.ts';
 import { SESSION_ROUTES } from '../../lib/api/web-routes.ts';
-import { LOCAL, openSignedIn, openWebApi, PUBLIC } from './web-api.fixture.ts';
+import { LOCAL, openSignedIn, openWebApi, PUBLIC, SHA } from './web-api.fixture.ts';
 
 const WRITES = Object.keys({ ...SHARED_ROUTES, ...SESSION_ROUTES }).filter((route) => !route.startsWith('GET'));
 
@@ -39,7 +39,20 @@ describe('routes', () => {
     const { page, auth, answers } = await openSignedIn();
     await page.call('POST /decisions/:id/answer', { id: 'tool', input: { option: 'approve' } });
     const actor = `web:${auth.sessions()[0].id}`;
-    expect(answers).toEqual([{ id: 'tool', input: { option: 'approve' }, actor, via: 'web' }]);
+    expect(answers()).toMatchObject([{ id: 'tool', option: 'approve', by: actor, via: 'web', receipt: undefined }]);
+  });
+
+  test.each([
+    ['first', { option: 'approve', sha: SHA }],
+    ['packages', { option: 'approve' }],
+    ['packages', { option: 'always' }],
+    ['tool', { option: 'always' }],
+    ['change', { option: 'approve' }],
+  ])('a session alone cannot answer "%s" with %o, but can say no', async (id, input) => {
+    const { page, answers } = await openSignedIn();
+    expect((await page.call('POST /decisions/:id/answer', { id, input })).body.error.code).toBe('step_up_required');
+    await page.call('POST /decisions/:id/answer', { id, input: { option: 'reject' } });
+    expect(answers()).toMatchObject([{ id, option: 'reject', via: 'web' }]);
   });
 });
 

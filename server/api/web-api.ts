@@ -68,9 +68,8 @@ function sessionHandlers(
   return {
     'POST /decisions/:id/answer': ({ id, input, caller }) =>
       decisions.answer(decisions.get(id).id, input, { actor: caller.actor, via: 'web' }),
-    'POST /decisions/:id/step-up': ({ id, input, caller }) =>
-      auth.stepUp.begin(caller.session, decisions.get(id), input.sha),
-    'POST /decisions/:id/approve': ({ id, input, caller }) => auth.stepUp.finish(caller.session, decisions, id, input),
+    'POST /step-up/options': ({ input, caller }) => auth.stepUp.begin(caller.session, decisions, input.answers),
+    'POST /step-up': ({ input, caller }) => auth.stepUp.finish(caller.session, decisions, input),
     'POST /sign-out': ({ context, caller: { site, session, actor } }) => {
       auth.browserSessions.end(session.id, 'signed_out', actor);
       clearSessionCookie(context, site);

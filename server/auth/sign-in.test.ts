@@ -67,7 +67,7 @@ test('a flood of sign-ins drops the oldest of them, and leaves everything else a
 
   expect(events.cursor()).toBe(cursor);
   expect((await page.call('POST /sign-in', oldest)).status).toBe(403);
-  expect((await page.approve('first', stepUp)).status).toBe(200);
+  expect((await page.approve(stepUp)).status).toBe(200);
   expect((await page.signIn()).status).toBe(200);
   expect((await browser().enrol({ link })).status).toBe(200);
 });

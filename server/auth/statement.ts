@@ -1,20 +1,18 @@
-import type { Decision } from '../../lib/api/objects.ts';
+import type { Decision, PolicyChange } from '../../lib/api/objects.ts';
+import { needsStepUp } from '../../lib/api/step-up.ts';
 import type { Assertion } from '../../lib/api/web-routes.ts';
 import { WhrError } from '../../lib/errors.ts';
 import { canonicalJson, sha256 } from '../secrets/hashing.ts';
 import type { StoredPasskey } from './passkeys.ts';
 
-/** All that an approval lets the supervisor do. */
-export interface Approval {
-  id: string;
-  kind: 'review';
-  option: 'approve';
-  repository: string;
-  url: string;
-  branch: string;
-  fast_forward: string | null;
-  sha: string;
-}
+/** One answer, with all that it lets the supervisor do. */
+export type Approval = { id: string; option: string; repository: string | null } & (
+  | { kind: 'review'; url: string; branch: string; fast_forward: string | null; sha: string }
+  | { kind: 'egress'; task: string | null; host: string; files: string[] }
+  /** `input` is the digest of the call that is allowed along with the rules. */
+  | { kind: 'tool'; task: string | null; tool: string; input: string; rules: string[] }
+  | { kind: 'change'; changes: PolicyChange[] }
+);
 
 /** What a passkey signs in a step-up. */
 export interface Statement {
@@ -33,15 +31,38 @@ export interface Receipt {
   passkey: { id: string; rp_id: string; credential_id: string; public_key: string };
 }
 
-export function approvalOf(decision: Decision): Approval {
-  if (decision.kind !== 'review') {
-    throw new WhrError('usage', `Decision ${decision.id} is not a review, so it needs no passkey. Answer it directly.`);
+/** Throws unless the Decision is open, offers this option, and needs a passkey for it. */
+export function approvalOf(decision: Decision, option: string): Approval {
+  const { id, status, repository, task } = decision;
+  if (status !== 'open') {
+    throw new WhrError(
+      'conflict',
+      `Decision ${id} is already ${status}, so nothing was approved. See the inbox for what is open now.`,
+    );
   }
-  if (decision.status !== 'open') {
-    throw new WhrError('conflict', `This review is already ${decision.status}. See the inbox for what is open now.`);
+  const offered = decision.options.map((known) => known.id);
+  if (!offered.includes(option)) {
+    throw new WhrError('usage', `Decision ${id} takes one of: ${offered.join(', ')}. Reload and choose again.`);
   }
-  const { id, kind, repository, url, branch, fast_forward, sha } = decision;
-  return { id, kind, option: 'approve', repository, url, branch, fast_forward, sha };
+  if (decision.kind === 'question' || decision.kind === 'trouble' || !needsStepUp(decision.kind, option)) {
+    throw new WhrError('usage', `The answer "${option}" to Decision ${id} needs no passkey. Send it directly.`);
+  }
+
+  const answer = { id, option, repository };
+  switch (decision.kind) {
+    case 'review': {
+      const { kind, url, branch, fast_forward, sha } = decision;
+      return { ...answer, kind, url, branch, fast_forward, sha };
+    }
+    case 'egress':
+      return { ...answer, kind: decision.kind, task, host: decision.host, files: decision.files };
+    case 'tool': {
+      const { kind, tool, input, rules } = decision;
+      return { ...answer, kind, task, tool, input: `sha256:${sha256(canonicalJson(input))}`, rules };
+    }
+    case 'change':
+      return { ...answer, kind: decision.kind, changes: decision.changes };
+  }
 }
 
 /** The SHA-256 of the statement's canonical JSON. */

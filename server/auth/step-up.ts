@@ -3,27 +3,35 @@ import {
   generateAuthenticationOptions,
   type PublicKeyCredentialRequestOptionsJSON,
 } from '@simplewebauthn/server';
-import type { Answer, Decision, WebSession } from '../../lib/api/objects.ts';
-import type { AnswerInput } from '../../lib/api/routes.ts';
-import type { Signed } from '../../lib/api/web-routes.ts';
+import type { Decision, WebSession } from '../../lib/api/objects.ts';
+import type { Signed, StepUpAnswer } from '../../lib/api/web-routes.ts';
 import { WhrError } from '../../lib/errors.ts';
+import type { Answers } from '../decisions/answers.ts';
 import { canonicalJson, generateToken } from '../secrets/hashing.ts';
 import { type Clock, ExpiringPool } from './expiring-pool.ts';
 import { siteOf } from './origins.ts';
 import type { Passkeys } from './passkeys.ts';
 import type { Sessions } from './sessions.ts';
-import { approvalOf, challengeOf, receiptOf, type Statement } from './statement.ts';
+import { type Approval, approvalOf, challengeOf, receiptOf, type Statement } from './statement.ts';
 
 const STEP_UP_MS = 2 * 60_000;
 const MAX_STEP_UPS = 256;
 
 /** What the web needs of the Decision service. */
-export interface AnswerableDecisions {
-  get(idPrefix: string): Decision;
-  answer(id: string, input: AnswerInput, by: { actor: string; via: Answer['via']; receipt?: string }): Decision;
-}
+export type AnswerableDecisions = Pick<Answers, 'get' | 'answer' | 'answerAll'>;
 
 const keyOf = (session: WebSession, challenge: string) => `${session.id} ${challenge}`;
+
+const shaOf = (approval: Approval) => (approval.kind === 'review' ? approval.sha : undefined);
+
+function checkShown(decisions: AnswerableDecisions, { decision, option, sha }: StepUpAnswer): Approval {
+  const approval = approvalOf(decisions.get(decision), option);
+  if (shaOf(approval) === sha) return approval;
+  if (approval.kind !== 'review') {
+    throw new WhrError('usage', `Decision ${approval.id} is not a review and has no commit. Leave out \`sha\`.`);
+  }
+  throw new WhrError('conflict', 'This review is for another commit than the page shows. Reload and read it again.');
+}
 
 /** A fresh passkey signature over exactly what is approved. */
 export class StepUp {
@@ -39,18 +47,15 @@ export class StepUp {
 
   async begin(
     session: WebSession,
-    decision: Decision,
-    shownSha: string,
+    decisions: AnswerableDecisions,
+    answers: StepUpAnswer[],
   ): Promise<PublicKeyCredentialRequestOptionsJSON> {
-    const approval = approvalOf(decision);
-    if (approval.sha !== shownSha) {
-      throw new WhrError(
-        'conflict',
-        'This review is for another commit than the page shows. Reload and read it again.',
-      );
+    const approvals = answers.map((answer) => checkShown(decisions, answer));
+    if (new Set(approvals.map(({ id }) => id)).size < approvals.length) {
+      throw new WhrError('usage', 'A Decision is named twice. Give one answer for each.');
     }
     const site = siteOf(session.origin);
-    const statement: Statement = { v: 1, nonce: generateToken(), origin: site.origin, decisions: [approval] };
+    const statement: Statement = { v: 1, nonce: generateToken(), origin: site.origin, decisions: approvals };
     const options = await generateAuthenticationOptions({
       rpID: site.rpId,
       challenge: challengeOf(statement),
@@ -65,8 +70,8 @@ export class StepUp {
     return options;
   }
 
-  /** Approves the Decision `id`, if that is what was signed and it still says the same. */
-  async finish(session: WebSession, decisions: AnswerableDecisions, id: string, signed: Signed): Promise<Decision> {
+  /** Takes the answers that were signed, if each Decision still says the same. Otherwise it takes none. */
+  async finish(session: WebSession, decisions: AnswerableDecisions, signed: Signed): Promise<Decision[]> {
     const statement = this.#statements.take(keyOf(session, signed.challenge));
     if (statement === undefined) {
       throw new WhrError(
@@ -78,13 +83,17 @@ export class StepUp {
       if (!this.#sessions.isLive(session.id)) {
         throw new WhrError('unauthorized', 'Your session has ended, and nothing was approved. Sign in again.');
       }
-      const approval = approvalOf(decisions.get(id));
-      if (canonicalJson([approval]) !== canonicalJson(statement.decisions)) {
-        throw new WhrError('conflict', 'This review is not the one that the passkey signed. Reload and read it again.');
+      const approvals = statement.decisions.map(({ id, option }) => approvalOf(decisions.get(id), option));
+      if (canonicalJson(approvals) !== canonicalJson(statement.decisions)) {
+        throw new WhrError(
+          'conflict',
+          'A Decision has changed since the passkey prompt began, so nothing was approved. Reload and read it again.',
+        );
       }
       const receipt = canonicalJson(receiptOf(statement, signed.assertion, passkey));
       const by = { actor: `passkey:${passkey.id}`, via: 'passkey', receipt } as const;
-      return decisions.answer(approval.id, { option: approval.option, sha: approval.sha }, by);
+      const answers = approvals.map((each) => ({ id: each.id, input: { option: each.option, sha: shaOf(each) } }));
+      return decisions.answerAll(answers, by);
     });
   }
 }
