@@ -1,7 +1,8 @@
 'use client';
 
 import { useQuery } from '../_client/use-query.ts';
-import { DecisionList } from '../_components/decisions/decision-list.tsx';
+import { Alerts } from '../_components/alerts.tsx';
+import { DecisionList, LISTED_DECISIONS } from '../_components/decisions/decision-list.tsx';
 import { Notice, Pending } from '../_components/notice.tsx';
 import { Section } from '../_components/section.tsx';
 import { useStatus } from '../_components/shell.tsx';
@@ -11,7 +12,6 @@ import { TaskList } from '../_components/tasks/task-list.tsx';
 import { Code, PageTitle, Sentence } from '../_components/text.tsx';
 
 const LISTED_TASKS = 50;
-const LISTED_DECISIONS = 1000;
 
 export default function InboxPage() {
   const status = useStatus();
@@ -43,6 +43,8 @@ export default function InboxPage() {
           </p>
         </header>
         {problems}
+        <DecisionList open={decisions.data} />
+        <Alerts />
         {isSetUp && start}
         <Demo primary={!isSetUp} />
         {!isSetUp && start}
@@ -68,6 +70,7 @@ export default function InboxPage() {
               empty={<p className="card px-4 py-6 text-center text-muted">Nothing needs you right now.</p>}
             />
           </Section>
+          <Alerts />
           <Section title="Tasks" note={more}>
             <TaskList tasks={tasks.data} />
           </Section>

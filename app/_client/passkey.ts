@@ -1,5 +1,6 @@
 import { browserSupportsWebAuthn, startAuthentication, startRegistration } from '@simplewebauthn/browser';
 import type { Decision } from '../../lib/api/objects.ts';
+import type { StepUpAnswer } from '../../lib/api/web-routes.ts';
 import { messageOf, WhrError } from '../../lib/errors.ts';
 import { call, keepToken } from './api.ts';
 
@@ -33,9 +34,9 @@ export async function createPasskey(secret: string): Promise<void> {
   keepToken((await call('POST /enrol', { input: { secret, registration } })).token);
 }
 
-/** `sha` is the commit whose diff is on the page. */
-export async function approveWithPasskey(id: string, sha: string): Promise<Decision> {
-  const optionsJSON = await call('POST /decisions/:id/step-up', { id, input: { sha } });
+/** One prompt signs all the answers, and the supervisor takes all of them or none. */
+export async function answerWithPasskey(answers: StepUpAnswer[]): Promise<Decision[]> {
+  const optionsJSON = await call('POST /step-up/options', { input: { answers } });
   const assertion = await prompt(() => startAuthentication({ optionsJSON }));
-  return call('POST /decisions/:id/approve', { id, input: { challenge: optionsJSON.challenge, assertion } });
+  return call('POST /step-up', { input: { challenge: optionsJSON.challenge, assertion } });
 }

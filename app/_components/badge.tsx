@@ -32,6 +32,7 @@ export function StateBadge({ task }: { task: Task }) {
 
 export const ACTIVITIES: Record<Activity, string> = {
   preparing: 'Preparing the workspace',
+  awaiting_slot: 'Waiting for another run to finish',
   working: 'The agent is working',
   collecting: 'Collecting the commits',
   checking: 'Running the check',

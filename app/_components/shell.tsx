@@ -35,12 +35,15 @@ export function Shell({ children }: { children: ReactNode }) {
   return (
     <StatusContext value={status}>
       <header className="border-b bg-surface">
-        <nav className="mx-auto flex h-12 max-w-7xl items-stretch gap-5 px-4 *:flex *:items-center sm:px-6">
+        <nav className="mx-auto flex h-12 max-w-7xl items-stretch gap-3.5 px-4 *:flex *:items-center sm:gap-5 sm:px-6">
           <Link href="/" prefetch={false}>
             <Logo />
           </Link>
           <Link href="/" prefetch={false} className="gap-1.5 whitespace-nowrap hover:text-accent">
             Inbox {open > 0 && <Badge tone="warn">{open}</Badge>}
+          </Link>
+          <Link href="/changes" prefetch={false} className="whitespace-nowrap hover:text-accent">
+            Changes
           </Link>
           <button
             type="button"

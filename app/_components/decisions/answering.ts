@@ -20,10 +20,16 @@ export function draftKeys(decision: Decision): string[] {
 
 export const textOrNothing = (text: string) => (text.trim() === '' ? undefined : text);
 
+export function whatMovedOn({ kind, task }: Decision): string {
+  if (kind === 'change') return 'the config or the policy has changed since';
+  return task === null ? 'its command has ended' : 'its task has moved on';
+}
+
 /** Why a Decision can no longer be answered. */
-export function describeClosing({ status, answer, options }: Decision): string {
+export function describeClosing(decision: Decision): string {
+  const { status, answer, options } = decision;
   if (status === 'expired') return 'This Decision expired before it was answered.';
-  if (!answer) return 'This Decision no longer applies, because the task has moved on.';
+  if (!answer) return `This Decision no longer applies, because ${whatMovedOn(decision)}.`;
   const where = { cli: 'on the command line', web: 'on the web', passkey: 'with a passkey' }[answer.via];
   const chosen = options.find(({ id }) => id === answer.option)?.label ?? answer.answers?.join('; ') ?? answer.option;
   return `Answered ${where}: ${chosen}.`;

@@ -1,25 +1,18 @@
-import Link from 'next/link';
 import type { Decision } from '../../../lib/api/objects.ts';
 import type { AnswerInput } from '../../../lib/api/routes.ts';
-import { call } from '../../_client/api.ts';
+import { sendAnswers } from '../../_client/send-answers.ts';
 import { drafts } from '../../_client/storage.ts';
 import { useAction } from '../../_client/use-action.ts';
-import { Age } from '../age.tsx';
-import { Badge, ScriptedBadge } from '../badge.tsx';
-import { Failure, Notice, type Tone } from '../notice.tsx';
+import { Failure, Notice } from '../notice.tsx';
 import { Line } from '../text.tsx';
-import { describeClosing, draftKeys } from './answering.ts';
+import { describeClosing, draftKeys, whatMovedOn } from './answering.ts';
+import { CardFrame } from './card-frame.tsx';
+import { ChangeForm } from './change-form.tsx';
+import { HostForm } from './host-form.tsx';
 import { QuestionForm } from './question-form.tsx';
 import { ReviewSummary } from './review-summary.tsx';
 import { ToolForm } from './tool-form.tsx';
 import { TroubleForm } from './trouble-form.tsx';
-
-const KINDS: Record<Decision['kind'], [string, Tone]> = {
-  tool: ['Permission', 'accent'],
-  question: ['Question', 'accent'],
-  review: ['Review', 'good'],
-  trouble: ['Trouble', 'bad'],
-};
 
 interface Props {
   decision: Decision;
@@ -33,7 +26,6 @@ interface Props {
 
 export function DecisionCard({ decision, isStale, onTouch, onFinish }: Props) {
   const action = useAction();
-  const [kind, tone] = KINDS[decision.kind];
   const isClosed = decision.status !== 'open';
 
   function finish() {
@@ -42,51 +34,37 @@ export function DecisionCard({ decision, isStale, onTouch, onFinish }: Props) {
   }
   function send(input: AnswerInput) {
     onTouch?.();
-    void action.run(() => call('POST /decisions/:id/answer', { id: decision.id, input }).then(finish));
+    void action.run(() => sendAnswers([decision], input).then(finish));
   }
   const form = { disabled: action.busy || isClosed || isStale === true, send };
 
   return (
-    <article id={`decision-${decision.id}`} aria-label={kind} className="card" onInput={onTouch}>
-      <header className="flex flex-wrap items-center gap-x-2 gap-y-1 border-b bg-sunken px-4 py-2 text-xs text-muted">
-        <Badge tone={tone}>{kind}</Badge>
-        <Link
-          href={`/tasks/${decision.task}`}
-          prefetch={false}
-          className="truncate hover:underline max-sm:order-last max-sm:w-full sm:flex-1"
-        >
-          <Line text={decision.repository} className="font-medium text-ink" /> · <Line text={decision.task_title} />
-        </Link>
-        <ScriptedBadge of={decision} />
-        <span className="ml-auto">
-          <Age time={decision.created_at} />
-        </span>
-      </header>
-      <div className="flex flex-col gap-3 px-4 py-3">
-        {decision.kind !== 'question' && (
-          <h3 className="font-semibold">
-            <Line text={decision.kind === 'tool' ? `The agent asks to use ${decision.tool}` : decision.title} />
-          </h3>
-        )}
-        {decision.kind === 'tool' && <ToolForm decision={decision} {...form} />}
-        {decision.kind === 'question' && <QuestionForm decision={decision} {...form} />}
-        {decision.kind === 'trouble' && <TroubleForm decision={decision} {...form} />}
-        {decision.kind === 'review' && <ReviewSummary decision={decision} />}
-        {isClosed && (
-          <Notice tone="plain">
-            <Line text={describeClosing(decision)} />
-          </Notice>
-        )}
-        {isStale && !action.busy && (
-          <Notice tone="warn">
-            This Decision is no longer open: it was already answered, or its task has moved on.{' '}
-            <button type="button" className="cursor-pointer underline" onClick={finish}>
-              Dismiss
-            </button>
-          </Notice>
-        )}
-        {!isStale && !isClosed && <Failure message={action.error} />}
-      </div>
-    </article>
+    <CardFrame decision={decision} onInput={onTouch}>
+      {decision.kind !== 'question' && decision.kind !== 'egress' && (
+        <h3 className="font-semibold">
+          <Line text={decision.kind === 'tool' ? `The agent asks to use ${decision.tool}` : decision.title} />
+        </h3>
+      )}
+      {decision.kind === 'tool' && <ToolForm decision={decision} {...form} />}
+      {decision.kind === 'question' && <QuestionForm decision={decision} {...form} />}
+      {decision.kind === 'egress' && <HostForm decision={decision} {...form} />}
+      {decision.kind === 'change' && <ChangeForm decision={decision} {...form} />}
+      {decision.kind === 'trouble' && <TroubleForm decision={decision} {...form} />}
+      {decision.kind === 'review' && <ReviewSummary decision={decision} />}
+      {isClosed && (
+        <Notice tone="plain">
+          <Line text={describeClosing(decision)} />
+        </Notice>
+      )}
+      {isStale && !action.busy && (
+        <Notice tone="warn">
+          This Decision is no longer open: it was already answered, or {whatMovedOn(decision)}.{' '}
+          <button type="button" className="cursor-pointer underline" onClick={finish}>
+            Dismiss
+          </button>
+        </Notice>
+      )}
+      {!isStale && !isClosed && <Failure message={action.error} />}
+    </CardFrame>
   );
 }

@@ -1,30 +1,48 @@
 import { useDraft } from '../../_client/use-draft.ts';
-import { Button } from '../button.tsx';
 import { TextBox } from '../form.tsx';
-import { Line } from '../text.tsx';
+import { Line, Sentence } from '../text.tsx';
 import { type AnswerFormProps, draftKey, textOrNothing } from './answering.ts';
+import { OptionButtons } from './option-buttons.tsx';
 import { ToolInput } from './tool-input.tsx';
+
+const LASTING_OPTIONS = ['task', 'always'];
 
 export function ToolForm({ decision, disabled, send }: AnswerFormProps<'tool'>) {
   const [note, setNote] = useDraft(draftKey(decision));
+  const choose = (option: string) => send({ option, text: textOrNothing(note) });
+  const once = decision.options.filter(({ id }) => !LASTING_OPTIONS.includes(id));
+  const lasting = decision.options.filter(({ id }) => LASTING_OPTIONS.includes(id));
   return (
     <>
       <ToolInput input={decision.input} />
-      <div className="flex flex-col gap-2 sm:flex-row sm:items-start">
-        <div className="flex shrink-0 gap-2 max-sm:*:flex-1">
-          {decision.options.map(({ id, label }, place) => (
-            <Button
-              key={id}
-              primary={place === 0}
-              disabled={disabled}
-              onPress={() => send({ option: id, text: textOrNothing(note) })}
-            >
-              <Line text={label} />
-            </Button>
-          ))}
-        </div>
+      {decision.reason && (
+        <p className="text-muted">
+          <Sentence text={decision.reason} />
+        </p>
+      )}
+      <div className="flex flex-col gap-2 sm:flex-row sm:items-start sm:*:first:shrink-0">
+        <OptionButtons options={once} disabled={disabled} onChoose={choose} />
         <TextBox label="Note for the agent (optional)" value={note} onChange={setNote} />
       </div>
+      {lasting.length > 0 && (
+        <div className="flex flex-col gap-2 border-t pt-3">
+          <span className="text-xs text-muted">Or allow it and stop asking about:</span>
+          <ul aria-label="Rules" className="flex flex-wrap gap-1.5">
+            {[...new Set(decision.rules)].map((rule) => (
+              <li key={rule} className="code-block py-0.5 whitespace-pre-wrap">
+                <Line text={rule} />
+              </li>
+            ))}
+          </ul>
+          <OptionButtons
+            options={lasting}
+            suggest={false}
+            disabled={disabled}
+            onChoose={choose}
+            note={lasting.some(({ id }) => id === 'always') ? '“Always” needs your passkey.' : undefined}
+          />
+        </div>
+      )}
     </>
   );
 }

@@ -1,8 +1,8 @@
 import { useDraft } from '../../_client/use-draft.ts';
-import { Button } from '../button.tsx';
 import { TextBox } from '../form.tsx';
-import { Block, Line } from '../text.tsx';
+import { Block } from '../text.tsx';
 import { type AnswerFormProps, draftKey, textOrNothing } from './answering.ts';
+import { OptionButtons } from './option-buttons.tsx';
 
 export function TroubleForm({ decision, disabled, send }: AnswerFormProps<'trouble'>) {
   const [instructions, setInstructions] = useDraft(draftKey(decision));
@@ -10,18 +10,11 @@ export function TroubleForm({ decision, disabled, send }: AnswerFormProps<'troub
     <>
       {decision.detail && <Block text={decision.detail} className="code-block max-h-96 overflow-y-auto" />}
       <TextBox label="Instructions for the agent (optional)" value={instructions} onChange={setInstructions} />
-      <div className="flex flex-wrap gap-2 max-sm:*:grow">
-        {decision.options.map(({ id, label }, place) => (
-          <Button
-            key={id}
-            primary={place === 0}
-            disabled={disabled}
-            onPress={() => send({ option: id, text: textOrNothing(instructions) })}
-          >
-            <Line text={label} />
-          </Button>
-        ))}
-      </div>
+      <OptionButtons
+        options={decision.options}
+        disabled={disabled}
+        onChoose={(option) => send({ option, text: textOrNothing(instructions) })}
+      />
     </>
   );
 }

@@ -1,7 +1,7 @@
 import Link from 'next/link';
 import type { TaskDetail } from '../../../lib/api/objects.ts';
 import { call } from '../../_client/api.ts';
-import { approveWithPasskey } from '../../_client/passkey.ts';
+import { answerWithPasskey } from '../../_client/passkey.ts';
 import { useAction } from '../../_client/use-action.ts';
 import { useDraft } from '../../_client/use-draft.ts';
 import { useQuery } from '../../_client/use-query.ts';
@@ -53,7 +53,9 @@ export function ReviewAnswer({ decision, task, shownSha }: Props) {
       <Button
         primary
         disabled={action.busy || shownSha === undefined || lacksPasskey}
-        onPress={() => shownSha && action.run(() => approveWithPasskey(id, shownSha))}
+        onPress={() =>
+          shownSha && action.run(() => answerWithPasskey([{ decision: id, option: 'approve', sha: shownSha }]))
+        }
       >
         Approve with passkey
       </Button>

@@ -11,9 +11,9 @@ import { DiffView } from './diff-view.tsx';
 import { ReviewAnswer } from './review-answer.tsx';
 import { type Warning, warningsFor } from './warnings.ts';
 
-export function Review({ decision }: { decision: DecisionOf<'review'> }) {
-  const task = useQuery('GET /tasks/:id', { id: decision.task });
-  const diff = useQuery('GET /tasks/:id/diff', { id: decision.task, input: { sha: decision.sha } }, { fixed: true });
+export function Review({ decision, taskId }: { decision: DecisionOf<'review'>; taskId: string }) {
+  const task = useQuery('GET /tasks/:id', { id: taskId });
+  const diff = useQuery('GET /tasks/:id/diff', { id: taskId, input: { sha: decision.sha } }, { fixed: true });
   // The task knows only its newest candidate, which must not be shown as if it were an older review's.
   const candidate = task.data?.candidate?.sha === decision.sha ? task.data.candidate : undefined;
   const summary = candidate && task.data?.summary;
@@ -28,8 +28,8 @@ export function Review({ decision }: { decision: DecisionOf<'review'> }) {
           <ScriptedBadge of={decision} />
         </div>
         <p className="text-muted">
-          <Link href={`/tasks/${decision.task}`} prefetch={false} className="link">
-            <Line text={decision.task_title} />
+          <Link href={`/tasks/${taskId}`} prefetch={false} className="link">
+            <Line text={decision.task_title ?? taskId} />
           </Link>{' '}
           · <Age time={decision.created_at} />
         </p>
@@ -41,7 +41,7 @@ export function Review({ decision }: { decision: DecisionOf<'review'> }) {
         >
           <Facts
             facts={{
-              Repository: <Line text={decision.repository} className="font-medium" />,
+              Repository: decision.repository && <Line text={decision.repository} className="font-medium" />,
               Remote: code(decision.url),
               Branch: code(decision.branch),
               'Also moves': code(decision.fast_forward),

@@ -11,7 +11,9 @@ export default function DecisionPage() {
   const { id } = useParams<{ id: string }>();
   const { data: decision, error } = useQuery('GET /decisions/:id', { id });
   if (!decision) return <Pending error={error} />;
-  if (decision.kind === 'review') return <Review key={decision.id} decision={decision} />;
+  if (decision.kind === 'review' && decision.task !== null) {
+    return <Review key={decision.id} decision={decision} taskId={decision.task} />;
+  }
   return (
     <div className="mx-auto flex w-full max-w-3xl flex-col gap-3">
       <PageTitle text={decision.title} />

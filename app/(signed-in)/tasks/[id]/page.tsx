@@ -9,6 +9,7 @@ import { DecisionList } from '../../../_components/decisions/decision-list.tsx';
 import { Pending } from '../../../_components/notice.tsx';
 import { TaskControls } from '../../../_components/tasks/task-controls.tsx';
 import { TaskFacts } from '../../../_components/tasks/task-facts.tsx';
+import { TaskNetwork } from '../../../_components/tasks/task-network.tsx';
 import { Transcript } from '../../../_components/tasks/transcript.tsx';
 import { Line, PageTitle } from '../../../_components/text.tsx';
 
@@ -39,7 +40,10 @@ export default function TaskPage() {
           <DecisionList open={task.decisions} />
           <Transcript task={task} />
         </div>
-        <TaskFacts task={task} />
+        <div className="flex flex-col gap-5">
+          <TaskFacts task={task} />
+          <TaskNetwork task={task.id} />
+        </div>
       </div>
     </Fragment>
   );

@@ -1,0 +1,53 @@
+'use client';
+
+import { useQuery } from '../../_client/use-query.ts';
+import { ChangeTable } from '../../_components/decisions/change-form.tsx';
+import { DecisionList, LISTED_DECISIONS } from '../../_components/decisions/decision-list.tsx';
+import { Failure, Pending } from '../../_components/notice.tsx';
+import { Section } from '../../_components/section.tsx';
+import { Code, Line, PageTitle } from '../../_components/text.tsx';
+
+export default function ChangesPage() {
+  const pending = useQuery('GET /policy/changes');
+  const decisions = useQuery('GET /decisions', { input: { limit: LISTED_DECISIONS } });
+  if (!pending.data || !decisions.data) return <Pending error={pending.error ?? decisions.error} />;
+
+  const open = decisions.data.filter(({ kind }) => kind === 'change');
+  const unasked = pending.data.filter((change) => !open.some(({ repository }) => repository === change.repository));
+  const none = (
+    <p className="card px-4 py-6 text-center text-muted">
+      No change is pending. The policy in <Code>config.json</Code> is the one in force.
+    </p>
+  );
+
+  return (
+    <div className="mx-auto flex w-full max-w-3xl flex-col gap-5">
+      <PageTitle text="Policy changes" />
+      <header className="flex flex-col gap-1">
+        <h1 className="text-xl font-semibold">Policy changes</h1>
+        <p className="text-muted">
+          An edit in <Code>config.json</Code> to a workflow, an integration branch, the action table or an egress route
+          is not in force until you confirm it. A task that has already started never gets a looser policy.
+        </p>
+      </header>
+      <Failure message={pending.error} />
+      <DecisionList open={open} empty={pending.data.length === 0 && none} />
+      {unasked.length > 0 && (
+        <Section title="Not in force">
+          <p className="text-muted">
+            These are still in the file, but their Decision was rejected or has expired. Take them out of the file, or
+            confirm them with <Code>whr policy confirm</Code> on the host.
+          </p>
+          {[...new Set(unasked.map(({ repository }) => repository))].map((repository) => (
+            <div key={repository ?? ''} className="card flex flex-col gap-2 px-4 py-3">
+              <h3 className="font-semibold">
+                <Line text={repository ?? 'Egress routes'} />
+              </h3>
+              <ChangeTable changes={unasked.filter((change) => change.repository === repository)} />
+            </div>
+          ))}
+        </Section>
+      )}
+    </div>
+  );
+}
