@@ -1,16 +1,16 @@
 import type { Decision, Question } from '../lib/api/objects.ts';
 import type { AnswerInput } from '../lib/api/routes.ts';
 import { call } from './client.ts';
-import { print } from './output.ts';
+import { note, print } from './output.ts';
 import { ask, choose } from './prompt.ts';
 import { describePatch } from './views/candidate.ts';
 import { describeDecision, type Review } from './views/decision.ts';
 import { columns } from './views/table.ts';
-import { shortSha } from './views/text.ts';
+import { cyan, shortSha } from './views/text.ts';
 
 /** The candidate that a review asks about. Undefined for another kind, and for one that a newer candidate replaced. */
 export async function loadReview(decision: Decision): Promise<Review | undefined> {
-  if (decision.kind !== 'review') return undefined;
+  if (decision.kind !== 'review' || decision.task === null) return undefined;
   const { candidate } = await call('GET /tasks/:id', { id: decision.task });
   if (candidate?.sha !== decision.sha) return undefined;
   return { candidate, diff: await call('GET /tasks/:id/diff', { id: decision.task, input: { sha: decision.sha } }) };
@@ -33,25 +33,34 @@ export async function askDecision(decision: Decision, signal: AbortSignal): Prom
   }
 
   print('', ...describeDecision(decision, {}));
-  if (decision.kind === 'tool') {
-    if ((await choose('Allow it?', ['yes', 'no'], signal)) === 'yes') return { option: 'approve' };
-    return withText('reject', 'Why not, for the agent (optional)?', signal);
-  }
   if (decision.kind === 'question') return { answers: await askQuestions(decision.questions, signal) };
 
-  const { options } = decision;
+  const { question, words } = promptFor(decision);
+  const choices = decision.options.map(({ id, label }) => ({ id, label, word: words[id] ?? id }));
   print(
+    '',
     ...columns(
-      options.map(({ id, label }) => [id, label]),
+      choices.map(({ word, label }) => [[word, cyan], label]),
       { indent: 4 },
     ),
   );
-  const option = await choose(
-    'What now?',
-    options.map(({ id }) => id),
+  const chosen = await choose(
+    question,
+    choices.map(({ word }) => word),
     signal,
   );
-  return option === 'rework' ? withText(option, 'Instructions for the agent (optional):', signal) : { option };
+  const option = choices.find(({ word }) => word === chosen)?.id;
+  if (option === 'rework') return withText(option, 'Instructions for the agent (optional):', signal);
+  if (option !== 'reject' || decision.kind !== 'tool') return { option };
+  return withText(option, 'Why not, for the agent (optional)?', signal);
+}
+
+/** What to ask, and the word to type for each option that is not typed as its id. */
+function promptFor({ kind, task }: Decision): { question: string; words: Record<string, string> } {
+  if (kind === 'tool') return { question: 'Allow it?', words: { approve: 'yes', reject: 'no' } };
+  if (kind === 'change') return { question: 'Put it in force?', words: { approve: 'yes', reject: 'no' } };
+  if (kind !== 'egress') return { question: 'What now?', words: {} };
+  return { question: 'Allow this host?', words: { approve: task === null ? 'yes' : 'task', reject: 'deny' } };
 }
 
 /** Shows a review and offers its diff until one of `choices` is made. */
@@ -65,8 +74,8 @@ export async function askReview<C extends string>(
   for (;;) {
     const choice = await choose(`Push ${shortSha(decision.sha)}?`, [...choices, 'diff' as const], signal);
     if (choice !== 'diff') return choice;
-    const input = { sha: decision.sha };
-    print(...describePatch(review?.diff ?? (await call('GET /tasks/:id/diff', { id: decision.task, input }))));
+    if (review) print(...describePatch(review.diff));
+    else note('A newer commit has replaced this one. See `whr inbox`.');
   }
 }
 

@@ -29,6 +29,20 @@ export function id(text: string): string {
   return text;
 }
 
+export const ids = (text: string, earlier: string[] = []) => [...earlier, id(text)];
+
+/** The supervisor judges the name. This only keeps it a single step of a path, of a bounded length. */
+export function host(text: string): string {
+  if (/^\.{0,2}$/.test(text) || text.length > 255) throw new InvalidArgumentError('Give a host name.');
+  return text;
+}
+
+export function day(text: string): string {
+  // A day past the end of its month parses too, as one of the next month.
+  if (/^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text)) return text;
+  throw new InvalidArgumentError('Give a day as YYYY-MM-DD.');
+}
+
 /** The supervisor has another working folder, so it is sent absolute paths. */
 export function absolutePath(text: string): string {
   if (text === '') throw new InvalidArgumentError('Give a path.');

@@ -14,8 +14,15 @@ const GROUPS: CommandGroup[] = [
   { heading: 'Start:', names: ['serve'], load: () => import('./commands/serve.ts') },
   { heading: 'Start:', names: ['demo', 'run'], load: () => import('./commands/start.ts') },
   { heading: 'Watch:', names: ['ls', 'show', 'diff', 'logs', 'wait'], load: () => import('./commands/watch.ts') },
-  { heading: 'Steer:', names: ['say', 'pause', 'resume', 'cancel', 'done'], load: () => import('./commands/steer.ts') },
+  { heading: 'Watch:', names: ['usage'], load: () => import('./commands/usage.ts') },
+  {
+    heading: 'Steer:',
+    names: ['say', 'mode', 'pause', 'resume', 'cancel', 'done'],
+    load: () => import('./commands/steer.ts'),
+  },
   { heading: 'Decide:', names: ['inbox', 'approve', 'reject', 'answer'], load: () => import('./commands/decide.ts') },
+  { heading: 'Decide:', names: ['egress'], load: () => import('./commands/egress.ts') },
+  { heading: 'Decide:', names: ['policy'], load: () => import('./commands/policy.ts') },
   { heading: 'Set up:', names: ['repo'], load: () => import('./commands/repo.ts') },
   { heading: 'Set up:', names: ['key', 'tools'], load: () => import('./commands/agent.ts') },
   { heading: 'Set up:', names: ['passkey', 'token', 'session'], load: () => import('./commands/access.ts') },
@@ -88,7 +95,9 @@ function toUsageError({ code, message }: CommanderError, command: Command): WhrE
     `${cause.charAt(0).toUpperCase()}${cause.slice(1)}.`,
     suggestion,
     code === 'commander.excessArguments' && takesText && 'Put the text in quotes.',
-    code === 'commander.unknownOption' && command.name() === 'exec' && 'Put `--` before the command.',
+    code === 'commander.unknownOption' &&
+      ['exec', 'explain'].includes(command.name()) &&
+      'Put `--` before the command.',
     seeHelp,
   ];
   return new WhrError('usage', sentences.filter(Boolean).join(' '));

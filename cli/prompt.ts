@@ -56,3 +56,13 @@ export async function choose<C extends string>(question: string, choices: C[], s
     note(`Type one of: ${choices.join(', ')}. Its first letters are enough.`);
   }
 }
+
+/** A yes or no, where Enter alone is no. */
+export async function confirm(question: string): Promise<boolean> {
+  for (;;) {
+    const typed = (await ask(`${question} [y/N]`)).toLowerCase();
+    if ('no'.startsWith(typed)) return false;
+    if ('yes'.startsWith(typed)) return true;
+    note('Type yes or no.');
+  }
+}

@@ -1,19 +1,27 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Decision } from '../../lib/api/objects.ts';
 import type { AnswerInput } from '../../lib/api/routes.ts';
 import { ERROR_CODES, WhrError } from '../../lib/errors.ts';
-import { inertLine } from '../../lib/inert.ts';
 import { askReview, loadReview, resolveAnswer } from '../answering.ts';
-import { examples, id } from '../arguments.ts';
+import { examples, id, ids } from '../arguments.ts';
 import { call } from '../client.ts';
 import { isJson, note, printList, printResult } from '../output.ts';
 import { canPrompt } from '../prompt.ts';
+import { submit } from '../submit.ts';
+import { describeAlerts } from '../views/alert.ts';
 import { answerCommands, describeAnswers, describeDecision, outcomeOf } from '../views/decision.ts';
 import { table } from '../views/table.ts';
-import { ago, count, plain, shorten, shortSha, yellow } from '../views/text.ts';
+import { ago, count, plain, shorten, yellow } from '../views/text.ts';
+
+interface ApproveOptions {
+  sha?: string;
+  task?: boolean;
+  always?: boolean;
+}
 
 export function register(program: Command): void {
-  const onDecision = (name: string) => program.command(name).argument('<decision>', 'its id, from `whr inbox`', id);
+  const onDecisions = (name: string) =>
+    program.command(name).argument('<decision...>', 'one id or several, from `whr inbox`', ids);
 
   program
     .command('inbox')
@@ -22,29 +30,39 @@ export function register(program: Command): void {
     .option('--all', 'list the latest Decisions, closed ones too')
     .action(inbox);
 
-  onDecision('approve')
-    .description('allow a tool call, or push a reviewed commit')
+  onDecisions('approve')
+    .description('allow a tool call or a host, or push a reviewed commit')
+    .addOption(new Option('--task', 'allow it for the rest of the task').conflicts('always'))
+    .option('--always', 'allow it from now on, for its repository')
     .option('--sha <sha>', 'the commit that you reviewed; without it, a terminal shows the review and asks')
-    .addHelpText('after', examples('whr approve 7d3x', 'whr approve 9qfe --sha 3f1c9a27be04'))
+    .addHelpText(
+      'after',
+      examples('whr approve 7d3x', 'whr approve 7d3x 2hc8 --always', 'whr approve 9qfe --sha 3f1c9a27be04'),
+    )
     .action(approve);
 
-  onDecision('reject')
-    .description('deny a tool call, send a review back, or give up after trouble')
+  onDecisions('reject')
+    .description('deny a tool call or a host, send a review back, or give up after trouble')
     .option('--reason <text>', 'what the agent should do instead')
-    .addHelpText('after', examples('whr reject 9qfe --reason "add a test for the empty list"'))
-    .action(async (id: string, { reason }: { reason?: string }) => {
-      const decision = await call('GET /decisions/:id', { id });
-      await submit(decision, { option: decision.kind === 'trouble' ? 'cancel' : 'reject', text: reason });
+    .addHelpText('after', examples('whr reject 9qfe --reason "add a test for the empty list"', 'whr reject 7d3x 2hc8'))
+    .action(async (ids: string[], { reason }: { reason?: string }) => {
+      const answers = (await load(ids)).map((decision) => ({
+        decision,
+        input: { option: decision.kind === 'trouble' ? 'cancel' : 'reject', text: reason },
+      }));
+      await submit(answers, { asList: ids.length > 1 });
     });
 
-  onDecision('answer')
+  program
+    .command('answer')
+    .argument('<decision>', 'its id, from `whr inbox`', id)
     .description('answer a question, or choose an option')
     .argument('<option|text...>', "an option's id; for questions, one number or text each")
     .option('--reason <text>', 'more for the agent to read')
     .addHelpText('after', examples('whr answer 7d3x 2', 'whr answer 7d3x "use SQLite" 1,3', 'whr answer 2hc8 retry'))
     .action(async (id: string, words: string[], { reason }: { reason?: string }) => {
       const decision = await call('GET /decisions/:id', { id });
-      await submit(decision, { ...toAnswer(decision, words), text: reason });
+      await submit([{ decision, input: { ...toAnswer(decision, words), text: reason } }]);
     });
 }
 
@@ -63,6 +81,7 @@ async function inbox(id: string | undefined, { all }: { all?: boolean }): Promis
     const decisions = await call('GET /decisions', { input: { limit: 1000 } });
     const lines = await describeAll(decisions, true);
     printList(decisions, () => lines, 'Nothing waits for you.');
+    note(...describeAlerts(await call('GET /alerts')));
   }
 }
 
@@ -84,7 +103,7 @@ function listDecisions(decisions: Decision[]): string[] {
     decisions.map((decision) => [
       decision.id,
       decision.kind,
-      decision.task,
+      decision.task ?? '-',
       ago(decision.created_at),
       [shorten(outcomeOf(decision), 24), decision.status === 'open' ? yellow : plain],
       decision.title,
@@ -93,21 +112,44 @@ function listDecisions(decisions: Decision[]): string[] {
   );
 }
 
-async function approve(id: string, { sha }: { sha?: string }): Promise<void> {
-  const decision = await call('GET /decisions/:id', { id });
-  // The supervisor says what became of a closed one.
-  if (decision.status !== 'open') return submit(decision, { option: 'approve', sha });
-  if (decision.kind === 'question' || decision.kind === 'trouble') {
-    throw misuse(decision, `Decision ${decision.id} is not a yes or no.`);
+/** All are found before any is answered, and one that is named twice counts once. */
+async function load(ids: string[]): Promise<Decision[]> {
+  const decisions = new Map<string, Decision>();
+  for (const id of ids) {
+    const decision = await call('GET /decisions/:id', { id });
+    decisions.set(decision.id, decision);
   }
-  if (decision.kind === 'tool' || sha !== undefined) return submit(decision, { option: 'approve', sha });
+  return [...decisions.values()];
+}
 
-  if (!canPrompt()) throw misuse(decision, 'An approval is for one commit, so name it with --sha.');
-  if ((await askReview(decision, ['yes', 'no'])) === 'yes') {
-    return submit(decision, { option: 'approve', sha: decision.sha });
+async function approve(ids: string[], options: ApproveOptions): Promise<void> {
+  const decisions = await load(ids);
+  const review = decisions.find((decision) => decision.kind === 'review');
+  if (review && decisions.length > 1) throw misuse(review, `Decision ${review.id} is a review, so approve it alone.`);
+  const approvals = decisions.map((decision) => ({ decision, option: grantOf(decision, options) }));
+
+  let { sha } = options;
+  if (review?.kind === 'review' && review.status === 'open' && sha === undefined) {
+    if (!canPrompt()) throw misuse(review, 'An approval is for one commit, so name it with --sha.');
+    if ((await askReview(review, ['yes', 'no'])) === 'no') {
+      note('Nothing was pushed. The review stays open.');
+      process.exitCode = ERROR_CODES.needs_human.exit;
+      return;
+    }
+    sha = review.sha;
   }
-  note('Nothing was pushed. The review stays open.');
-  process.exitCode = ERROR_CODES.needs_human.exit;
+  const answers = approvals.map(({ decision, option }) => ({ decision, input: { option, sha } }));
+  await submit(answers, { asList: ids.length > 1 });
+}
+
+/** The option that the flags stand for. A host's narrowest grant already lasts for the task. */
+function grantOf(decision: Decision, { task, always }: ApproveOptions): string {
+  const isHostOfTask = decision.kind === 'egress' && decision.task !== null;
+  const option = always ? 'always' : task && !isHostOfTask ? 'task' : 'approve';
+  // The supervisor says what became of a closed one.
+  if (decision.status !== 'open' || decision.options.some(({ id }) => id === option)) return option;
+  const isYesOrNo = decision.options.some(({ id }) => id === 'approve');
+  throw misuse(decision, `Decision ${decision.id} ${isYesOrNo ? `does not offer --${option}` : 'is not a yes or no'}.`);
 }
 
 function toAnswer(decision: Decision, words: string[]): AnswerInput {
@@ -126,15 +168,4 @@ function toAnswer(decision: Decision, words: string[]): AnswerInput {
 function misuse(decision: Decision, cause: string): WhrError {
   const commands = answerCommands(decision).map(([command]) => command);
   return new WhrError('usage', [`${cause} You can run:`, ...commands].join('\n'));
-}
-
-async function submit({ id }: Decision, input: AnswerInput): Promise<void> {
-  const answered = await call('POST /decisions/:id/answer', { id, input });
-  const outcome =
-    answered.kind === 'review' && input.option === 'approve'
-      ? `Approved ${shortSha(answered.sha)} for ${answered.branch}.`
-      : `Answered ${id}: ${input.answers?.join('; ') ?? input.option}.`;
-  const next =
-    input.option === 'cancel' ? [] : [`\`whr wait ${answered.task}\` returns when it needs you or has ended.`];
-  printResult(answered, () => [inertLine(outcome)], next);
 }

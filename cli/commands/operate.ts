@@ -5,6 +5,7 @@ import { inertLine } from '../../lib/inert.ts';
 import { call } from '../client.ts';
 import { note, printResult } from '../output.ts';
 import { canPrompt, choose } from '../prompt.ts';
+import { describeAlerts } from '../views/alert.ts';
 import { warning } from '../views/candidate.ts';
 import { type Cell, columns, fields } from '../views/table.ts';
 import { bold, count, dim, yellow } from '../views/text.ts';
@@ -13,7 +14,10 @@ export function register(program: Command): void {
   program
     .command('status')
     .description('show what the supervisor is doing, and what it lacks')
-    .action(async () => printResult(await call('GET /status'), describeStatus));
+    .action(async () => {
+      const [status, alerts] = await Promise.all([call('GET /status'), call('GET /alerts')]);
+      printResult({ ...status, alerts }, () => [...describeStatus(status), ...describeAlerts(alerts)]);
+    });
 
   program
     .command('kill-all')

@@ -8,7 +8,8 @@ import { readSecretFile } from '../../lib/secret-file.ts';
 import { absolutePath, examples, id } from '../arguments.ts';
 import { call } from '../client.ts';
 import { isRemoteUrl } from '../infer-repository.ts';
-import { printList, printResult } from '../output.ts';
+import { note, printList, printResult } from '../output.ts';
+import { canPrompt, confirm } from '../prompt.ts';
 import { readSecret } from '../read-secret.ts';
 import { warning } from '../views/candidate.ts';
 import { fields, table } from '../views/table.ts';
@@ -22,7 +23,10 @@ interface AddOptions {
   check?: string;
   tokenFile?: string;
   caFile?: string;
+  bypassPermissions?: boolean;
 }
+
+const BYPASS = 'ask only about hosts, questions and pushes';
 
 export function register(program: Command): void {
   const repo = program.command('repo').description('add, list, check and remove repositories');
@@ -41,6 +45,7 @@ export function register(program: Command): void {
     .option('--check <command>', 'run this on each commit before you are asked to review it')
     .option('--token-file <file>', 'a file of mode 600 with an https token; - reads it from stdin')
     .option('--ca-file <file>', 'the CA certificates to trust for its https URL', absolutePath)
+    .option('--bypass-permissions', `${BYPASS}, not about commands and edits`)
     .addHelpText(
       'after',
       examples(
@@ -79,8 +84,25 @@ async function add(address: string, options: AddOptions): Promise<void> {
   const url = isRemoteUrl(address) && !existsSync(address) ? address : absolutePath(address);
   const token = tokenFile === undefined ? undefined : await readToken(tokenFile);
   const input = { url, name, workflow, forge, integration_branch: integrationBranch, check, token, ca_file: caFile };
-  const added = await call('POST /repositories', { input });
-  printResult(added, describeAccess, ['', `Start a task with \`whr run "<prompt>" --repo ${added.name} --follow\`.`]);
+  const known = await call('GET /repositories');
+  let added = await call('POST /repositories', { input: { ...input, bypass_permissions: options.bypassPermissions } });
+  const isOnOffer = !added.allow_bypass_permissions && !known.some((other) => other.name === added.name);
+  if (isOnOffer && canPrompt() && (await offerBypass(added))) {
+    added = await call('POST /repositories', { input: { url, name: added.name, bypass_permissions: true } });
+  }
+  printResult(added, describeAccess, [
+    '',
+    ...(isOnOffer && !canPrompt() ? [`To have its agents ${BYPASS}, add it again with --bypass-permissions.`] : []),
+    `Start a task with \`whr run "<prompt>" --repo ${added.name} --follow\`.`,
+  ]);
+}
+
+function offerBypass({ name }: Repository): Promise<boolean> {
+  note(
+    `Added ${inertLine(name)}. Its agents ask before a command or edit that no rule allows.`,
+    'Without those prompts, the sandbox, the proxy and your review of each push still hold.',
+  );
+  return confirm(`Should they ${BYPASS}?`);
 }
 
 async function readToken(file: string): Promise<string> {
@@ -100,6 +122,7 @@ function describeAccess(access: RepositoryAccess): string[] {
       ['Default branch', access.default_branch],
       ['Integration branch', access.integration_branch],
       ['Workflow', access.workflow],
+      ['Mode', access.permission_mode],
       ['Check', access.check ?? 'none'],
     ]),
     ...access.warnings.map((text) => `  ${warning(text)}`),

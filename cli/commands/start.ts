@@ -1,21 +1,32 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Task } from '../../lib/api/objects.ts';
 import { inertJson } from '../../lib/inert.ts';
-import { PERMISSION_MODES, type PermissionMode } from '../../lib/policy.ts';
+import {
+  ACTIONS,
+  type Action,
+  PERMISSION_MODES,
+  type PermissionMode,
+  VERDICTS,
+  type Verdict,
+} from '../../lib/policy.ts';
 import { examples, textOrStdin } from '../arguments.ts';
 import { call } from '../client.ts';
 import { follow } from '../follow.ts';
-import { inferRepository } from '../infer-repository.ts';
 import { isJson, note, print, printResult } from '../output.ts';
+import { INFERRED, inferredScope } from '../scope.ts';
+import { warning } from '../views/candidate.ts';
 import { commandList } from '../views/table.ts';
 import { describeTask } from '../views/task.ts';
-import { bold } from '../views/text.ts';
+import { bold, count } from '../views/text.ts';
+
+type Overrides = Partial<Record<Action, Verdict>>;
 
 interface RunOptions {
   repo?: string;
   agent?: string;
   model?: string;
   mode?: PermissionMode;
+  policy?: Overrides;
   follow?: boolean;
 }
 
@@ -33,20 +44,35 @@ export function register(program: Command): void {
     .summary('give an agent a task')
     .description('Give an agent a task. It works in a sandbox, and nothing is pushed until you approve the commit.')
     .argument('<prompt>', 'what to do; - reads it from stdin')
-    .option('--repo <name>', "the repository (default: the current folder's, or the only one)")
+    .option('--repo <name>', `the repository ${INFERRED}`)
     .option('--agent <name>', 'the agent to run')
     .option('--model <name>', 'the model that the agent uses')
     .addOption(new Option('--mode <mode>', 'what the agent may do unasked').choices(PERMISSION_MODES))
+    .option('--policy <action=verdict>', 'tighten a row of `whr policy show` for this task; repeatable', addOverride)
     .option('-f, --follow', 'show the work as it happens and, on a terminal, answer its Decisions')
     .addHelpText('after', examples('whr run "fix the failing test" --follow', 'whr run - --repo api < task.md'))
     .action(run);
 }
 
+function addOverride(text: string, earlier: Overrides = {}): Overrides {
+  const action = ACTIONS.find((name) => text.startsWith(`${name}=`));
+  if (!action) throw new InvalidArgumentError(`Give action=verdict, with one of the actions ${ACTIONS.join(', ')}.`);
+  const verdict = VERDICTS.find((name) => text === `${action}=${name}`);
+  if (!verdict) throw new InvalidArgumentError(`Give one of the verdicts ${VERDICTS.join(', ')}.`);
+  if ((earlier[action] ?? verdict) !== verdict) throw new InvalidArgumentError(`Give one verdict for ${action}.`);
+  return { ...earlier, [action]: verdict };
+}
+
 async function run(argument: string, options: RunOptions): Promise<void> {
-  const { agent, model, mode } = options;
+  const { agent, model, mode, policy } = options;
   const prompt = await textOrStdin(argument, 'prompt');
-  const repository = options.repo ?? inferRepository(process.cwd(), await call('GET /repositories'));
-  const task = await call('POST /tasks', { input: { prompt, repository, agent, model, mode } });
+  const [{ repository }, changes] = await Promise.all([inferredScope(options), call('GET /policy/changes')]);
+  const task = await call('POST /tasks', { input: { prompt, repository, agent, model, mode, policy } });
+  const pending = changes.filter((change) => change.repository === task.repository);
+  if (pending.length > 0) {
+    const what = `${count(pending.length, 'pending policy change')} (${pending.map(({ key }) => key).join(', ')})`;
+    note(warning(`This task starts without ${what} to ${task.repository}. See \`whr policy confirm\`.`));
+  }
   if (options.follow) {
     await introduceAndFollow(task);
     return;

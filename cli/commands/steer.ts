@@ -1,4 +1,5 @@
-import type { Command } from 'commander';
+import { Argument, type Command } from 'commander';
+import { PERMISSION_MODES, type PermissionMode } from '../../lib/policy.ts';
 import { examples, id, textOrStdin } from '../arguments.ts';
 import { call } from '../client.ts';
 import { printResult } from '../output.ts';
@@ -23,6 +24,18 @@ export function register(program: Command): void {
         task.activity === 'paused'
           ? `Task ${task.id} is paused, and hears this after \`whr resume ${task.id}\`.`
           : `Sent to task ${task.id}.`,
+      ]);
+    });
+
+  program
+    .command('mode')
+    .description("change what a task's agent may do unasked")
+    .argument('<task>', "the task's id", id)
+    .addArgument(new Argument('<mode>', 'the permission mode').choices(PERMISSION_MODES))
+    .addHelpText('after', examples('whr mode 4k2m acceptEdits'))
+    .action(async (id: string, mode: PermissionMode) => {
+      printResult(await call('POST /tasks/:id/mode', { id, input: { mode } }), (task) => [
+        `Task ${task.id} is in ${task.mode} mode.`,
       ]);
     });
 

@@ -1,6 +1,7 @@
 import type { Candidate, Decision, Diff, Question } from '../../lib/api/objects.ts';
 import { inertLine } from '../../lib/inert.ts';
 import { describeCandidate } from './candidate.ts';
+import { describeChanges } from './policy.ts';
 import { type Cell, columns, commandList, fields } from './table.ts';
 import { ago, bold, dim, quote, shorten, shortSha, terminalWidth, yellow } from './text.ts';
 
@@ -19,23 +20,46 @@ export function describeDecision(
 ): string[] {
   // A question's title only repeats what follows it.
   const title = decision.kind === 'question' ? 'The agent asks' : decision.title;
-  const { id, kind, task, task_title, repository, scripted, created_at } = decision;
-  const origin = `task ${task} in ${repository}${scripted ? ' (scripted model)' : ''}, ${ago(created_at)}: ${task_title}`;
+  const { id, kind } = decision;
   const width = Math.max(40, terminalWidth() - 2);
   return [
     `${yellow(id)}  ${kind}  ${bold(shorten(inertLine(title), width - id.length - kind.length - 2))}`,
-    `  ${dim(shorten(inertLine(origin), width))}`,
+    `  ${dim(shorten(inertLine(describeOrigin(decision)), width))}`,
     ...describeSubject(decision, review, brief ? BRIEF_LINES : undefined),
   ];
+}
+
+function describeOrigin({ kind, task, task_title, repository, scripted, created_at }: Decision): string {
+  const source = task !== null ? `task ${task}` : kind === 'change' ? 'config.json' : 'whr exec';
+  const place = `${source}${repository === null ? '' : ` in ${repository}`}${scripted ? ' (scripted model)' : ''}`;
+  return `${place}, ${ago(created_at)}${task_title === null ? '' : `: ${task_title}`}`;
 }
 
 function describeSubject(decision: Decision, review: Review | undefined, keep: number | undefined): string[] {
   switch (decision.kind) {
     case 'tool':
-      return Object.entries(decision.input).flatMap(([name, value]) => [
-        `  ${dim(`${inertLine(decision.tool)} ${inertLine(name)}:`)}`,
-        ...quote(typeof value === 'string' ? value : JSON.stringify(value, null, 2), { keep }),
-      ]);
+      return [
+        ...Object.entries(decision.input).flatMap(([name, value]) =>
+          labelled(
+            `${decision.tool} ${name}`,
+            typeof value === 'string' ? value : JSON.stringify(value, null, 2),
+            keep,
+          ),
+        ),
+        ...labelled('Why it asks', decision.reason, keep),
+        ...(decision.rules.length > 0 ? [`  ${dim('For this task, or always, would allow:')}`] : []),
+        ...decision.rules.flatMap((rule) => quote(inertLine(rule))),
+      ];
+    case 'egress':
+      return [
+        ...fields([
+          ['Host', [decision.host, bold]],
+          ['Named in', decision.files.join(', ')],
+        ]),
+        ...(decision.during === null ? [] : labelled('During', decision.during, keep)),
+      ];
+    case 'change':
+      return describeChanges(decision.changes);
     case 'question':
       return decision.questions.flatMap(describeQuestion);
     case 'trouble':
@@ -51,6 +75,11 @@ function describeSubject(decision: Decision, review: Review | undefined, keep: n
       ];
   }
 }
+
+const labelled = (label: string, text: string, keep: number | undefined) => [
+  `  ${dim(`${inertLine(label)}:`)}`,
+  ...quote(text, { keep }),
+];
 
 function describeQuestion({ question, options, multiple }: Question): string[] {
   const rows = options.map(({ label, description }, index): Cell[] => [`${index + 1}.`, label, [description, dim]]);
@@ -75,10 +104,12 @@ export function answerCommands(decision: Decision): [command: string, purpose: s
   const reject = `whr reject ${id} --reason "..."`;
   switch (decision.kind) {
     case 'tool':
-      return [
-        [`whr approve ${id}`, 'allow it once'],
-        [reject, 'deny it'],
-      ];
+    case 'egress':
+    case 'change':
+      return decision.options.map(({ id: option, label }) => {
+        if (option === 'reject') return [decision.kind === 'tool' ? reject : `whr reject ${id}`, label];
+        return [option === 'approve' ? `whr approve ${id}` : `whr approve ${id} --${option}`, label];
+      });
     case 'question':
       return [
         [`whr answer ${id} ${decision.questions.map(() => '<number|"text">').join(' ')}`, 'answer'],

@@ -1,9 +1,11 @@
 import type { Activity, Task, TaskDetail, TaskState } from '../../lib/api/objects.ts';
 import { inertLine } from '../../lib/inert.ts';
+import { shellWord } from '../shell-line.ts';
 import { describeCandidate } from './candidate.ts';
 import { answerCommands } from './decision.ts';
 import { type Cell, commandList, fields, table } from './table.ts';
 import { ago, bold, count, dim, green, plain, quote, red, type Style, shortSha, yellow } from './text.ts';
+import { describeCost } from './usage.ts';
 
 const STATE_STYLES: Record<TaskState, Style> = {
   queued: plain,
@@ -19,6 +21,7 @@ const STATE_STYLES: Record<TaskState, Style> = {
 /** The activities that add nothing to the task's state are left out. */
 const ACTIVITY_WORDS: Partial<Record<Activity, string>> = {
   preparing: 'preparing',
+  awaiting_slot: 'waiting for a slot',
   collecting: 'collecting',
   checking: 'checking',
   pushing: 'pushing',
@@ -60,9 +63,8 @@ export function describeTask(task: Task, more: [string, string | null][] = []): 
 export function describeTaskDetail(task: TaskDetail): string[] {
   const { runs, work, candidate, summary } = task;
   const tokens = runs.reduce((sum, run) => sum + run.tokens, 0);
-  const cost = runs.reduce((sum, run) => sum + (run.cost_usd ?? 0), 0);
   const usage = [count(runs.length, 'run'), count(tokens, 'token')];
-  if (cost > 0 && !task.scripted) usage.push(`$${cost.toFixed(2)} as the agent reports it`);
+  if (runs.length > 0 && !task.scripted) usage.push(`cost ${describeCost(runs.map((run) => run.cost_usd))}`);
   const section = (heading: string, lines: string[]) => ['', bold(heading), ...lines];
   return [
     ...describeTask(task, [
@@ -75,8 +77,6 @@ export function describeTaskDetail(task: TaskDetail): string[] {
     ...(candidate ? section(`Candidate ${shortSha(candidate.sha)}`, describeCandidate(candidate)) : []),
   ];
 }
-
-const shellWord = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
 /** What the task waits for from a human, with the commands that give it. Empty if it waits for nothing. */
 export function describeNextSteps({ id, state, activity, decisions }: TaskDetail): string[] {

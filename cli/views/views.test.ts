@@ -1,10 +1,14 @@
 import { afterEach, expect, test } from 'vitest';
+import { describeAlerts } from './alert.ts';
 import { describeCandidate, describePatch } from './candidate.ts';
 import { describeAnswers, describeDecision } from './decision.ts';
+import { listConnections, listHosts } from './egress.ts';
+import { describeExplanation, describePolicy } from './policy.ts';
 import { table } from './table.ts';
 import { describeNextSteps, describeTaskDetail, listTasks } from './task.ts';
 import { quote } from './text.ts';
 import { describeEvent } from './transcript.ts';
+import { describeCost, listUsage } from './usage.ts';
 
 const EVIL = 'x\x1b]0;title\x07\r\x9b\u202e\u2028\nFORGED';
 const at = new Date().toISOString();
@@ -19,8 +23,24 @@ const candidate = {
 };
 const file = { status: 'renamed', additions: 1, deletions: 0, patch: null, ...evil('path', 'old_path') };
 const diff = { files: [file, { ...file, patch: `@@ -0,0 +1 @@\n+${EVIL.replace('\n', '\n+')}\n` }], truncated: true };
+const change = evil('repository', 'key', 'from', 'to');
+const rule = { id: null, on: 'command', pattern: EVIL, verdict: 'auto', source: 'default' };
+const setting = { value: 'x', source: 'default' };
+const policy = {
+  task: null,
+  workflow: setting,
+  mode: setting,
+  actions: [],
+  rules: [rule, { ...rule, source: 'config' }],
+  pending: [change],
+  ...evil('repository', 'integration_branch'),
+};
+const part = { verdict: 'ask', rule, ...evil('text', 'reason') };
+const usage = { key: 't', title: EVIL, requests: 2, tokens: 1500, cost_usd: 1.5, minutes: 45 };
 const decisions = [
-  { kind: 'tool', tool: EVIL, input: { [EVIL]: EVIL, nested: [EVIL] } },
+  { kind: 'tool', tool: EVIL, input: { [EVIL]: EVIL, nested: [EVIL] }, reason: EVIL, rules: [EVIL] },
+  { kind: 'egress', files: [EVIL], ...evil('host', 'during') },
+  { kind: 'change', changes: [change] },
   { kind: 'question', questions: [{ question: EVIL, options: [evil('label', 'description')] }] },
   { kind: 'review', sha: candidate.sha, ...evil('url', 'branch', 'fast_forward') },
   { kind: 'trouble', detail: EVIL },
@@ -49,6 +69,12 @@ test.each([
   ['a candidate', () => describeCandidate(candidate, diff)],
   ['a patch', () => describePatch(diff)],
   ['an answer', () => describeAnswers({ status: 'answered', answer: { answers: [EVIL], via: 'cli' } })],
+  ['the egress log', () => listConnections([{ at, result: 'refused', ...evil('host', 'reason') }])],
+  ['a list of hosts', () => listHosts([{ verdict: 'allow', created_at: at, ...evil('host', 'repository', 'by') }])],
+  ['a policy', () => describePolicy(policy)],
+  ['an explanation', () => describeExplanation({ ...part, parts: [part] })],
+  ['usage', () => listUsage([usage], 'task')],
+  ['an alert', () => describeAlerts([{ at, task: null, message: EVIL }])],
   ...decisions.map((decision) => [`a ${decision.kind} Decision`, () => describeDecision(decision, {})]),
   ...EVENT_TYPES.map((type) => [
     type,
@@ -91,4 +117,33 @@ test('a review names what the diff does not show', () => {
   expect(text).toMatch(/Warning: .*does not show: dump\.sql/);
   expect(text).toMatch(/Warning: The diff is too large/);
   expect(text).toMatch(/Warning: Possible secret/);
+});
+
+test.each([
+  [[0], '$0.00'],
+  [[0.001], '<$0.01'],
+  [[1.25, 2], '$3.25'],
+  [[null], 'unknown'],
+  [[0, null], 'unknown'],
+  [[1.25, null], 'unknown (at least $1.25)'],
+])('the costs %j add up to %s', (costs, text) => {
+  expect(describeCost(costs)).toBe(text);
+});
+
+test('an unknown cost is not taken for zero, in a task, a row or the total', () => {
+  expect(describeTaskDetail({ ...task, runs: [{ tokens: 9, cost_usd: null }] }).join()).toContain('cost unknown');
+  const rows = [1.5, null].map((cost_usd) => ({ ...usage, title: null, cost_usd }));
+  expect(listUsage(rows, 'day').map((line) => line.split(/ {2,}/))).toEqual([
+    ['DAY', 'TIME', 'REQUESTS', 'TOKENS', 'COST'],
+    ['t', '45m', '2', '1,500', '$1.50'],
+    ['t', '45m', '2', '1,500', 'unknown'],
+    ['Total', '1h 30m', '4', '3,000', 'unknown (at least $1.50)'],
+  ]);
+});
+
+test('a Decision without a task says where it comes from', () => {
+  const origins = decisions
+    .filter(({ kind }) => kind === 'egress' || kind === 'change')
+    .map((decision) => describeDecision({ ...decision, task: null, task_title: null, repository: null }, {})[1]);
+  expect(origins).toEqual(['  whr exec, just now', '  config.json, just now']);
 });
