@@ -1,7 +1,7 @@
 'use client';
 
 import { useQuery } from '../../_client/use-query.ts';
-import { ChangeTable } from '../../_components/decisions/change-form.tsx';
+import { ChangeList } from '../../_components/decisions/change-form.tsx';
 import { DecisionList, LISTED_DECISIONS } from '../../_components/decisions/decision-list.tsx';
 import { Failure, Pending } from '../../_components/notice.tsx';
 import { Section } from '../../_components/section.tsx';
@@ -43,7 +43,7 @@ export default function ChangesPage() {
               <h3 className="font-semibold">
                 <Line text={repository ?? 'Egress routes'} />
               </h3>
-              <ChangeTable changes={unasked.filter((change) => change.repository === repository)} />
+              <ChangeList changes={unasked.filter((change) => change.repository === repository)} />
             </div>
           ))}
         </Section>

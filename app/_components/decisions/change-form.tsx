@@ -1,4 +1,5 @@
 import type { PolicyChange } from '../../../lib/api/objects.ts';
+import { Facts } from '../section.tsx';
 import { Line } from '../text.tsx';
 import type { AnswerFormProps } from './answering.ts';
 import { OptionButtons } from './option-buttons.tsx';
@@ -6,7 +7,7 @@ import { OptionButtons } from './option-buttons.tsx';
 export function ChangeForm({ decision, disabled, send }: AnswerFormProps<'change'>) {
   return (
     <>
-      <ChangeTable changes={decision.changes} />
+      <ChangeList changes={decision.changes} />
       <OptionButtons
         options={decision.options}
         disabled={disabled}
@@ -18,31 +19,17 @@ export function ChangeForm({ decision, disabled, send }: AnswerFormProps<'change
 }
 
 /** The changes to one repository, or to the egress routes. */
-export function ChangeTable({ changes }: { changes: PolicyChange[] }) {
+export function ChangeList({ changes }: { changes: PolicyChange[] }) {
   const value = (text: string | null) =>
-    text === null ? <span className="font-sans font-normal text-muted italic">not set</span> : <Line text={text} />;
+    text === null ? <span className="text-muted italic">not set</span> : <Line text={text} className="font-mono" />;
   return (
-    <div className="overflow-hidden rounded-md border">
-      <table className="w-full table-fixed text-left text-xs [&_tr>*]:px-2.5 [&_tr>*]:py-1.5 [&_tr>*]:align-baseline">
-        <thead className="bg-sunken text-muted">
-          <tr className="*:font-normal">
-            <th>Setting</th>
-            <th>From</th>
-            <th>To</th>
-          </tr>
-        </thead>
-        <tbody className="font-mono">
-          {changes.map(({ key, from, to }) => (
-            <tr key={key} className="border-t">
-              <th scope="row" className="font-normal">
-                <Line text={key} />
-              </th>
-              <td>{value(from)}</td>
-              <td className="font-semibold">{value(to)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
+    <ul className="divide-y rounded-md border text-xs">
+      {changes.map(({ key, from, to }) => (
+        <li key={key} className="grid items-baseline gap-x-4 gap-y-1.5 px-3 py-2 sm:grid-cols-2">
+          <Line text={key} className="font-mono font-semibold" />
+          <Facts facts={{ From: value(from), To: value(to) }} />
+        </li>
+      ))}
+    </ul>
   );
 }

@@ -27,9 +27,9 @@ export function ToolForm({ decision, disabled, send }: AnswerFormProps<'tool'>) 
       {lasting.length > 0 && (
         <div className="flex flex-col gap-2 border-t pt-3">
           <span className="text-xs text-muted">Or allow it and stop asking about:</span>
-          <ul aria-label="Rules" className="flex flex-wrap gap-1.5">
+          <ul aria-label="Rules" className="code-block">
             {[...new Set(decision.rules)].map((rule) => (
-              <li key={rule} className="code-block py-0.5 whitespace-pre-wrap">
+              <li key={rule} className="ml-4 list-disc whitespace-pre-wrap">
                 <Line text={rule} />
               </li>
             ))}
