@@ -1,28 +1,35 @@
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { type Duplex, pipeline, type Writable } from 'node:stream';
-import { MODEL_PORT } from '../lib/channel.ts';
+import { SERVICES, type Service } from '../lib/channel.ts';
 import { encodeFrame, FRAME } from '../lib/frames.ts';
-import { LIMITS } from '../lib/limits.ts';
 
-/** Connections to the model port. One that opens while no supervisor is there waits for the next. */
+/** Connections to one service's port. One that opens while no supervisor is there waits for the next. */
 export class Connections {
+  readonly #service: Service;
   readonly #unclaimed = new Map<number, Socket>();
   #nextId = 1;
   #listener: Writable | undefined;
-  #listening: Promise<unknown> | undefined;
+  /** Undefined until the port is wanted. */
+  listening: Promise<unknown> | undefined;
+
+  constructor(service: Service) {
+    this.#service = service;
+  }
 
   listen(): Promise<unknown> {
-    if (this.#listening) return this.#listening;
-    const server = createServer({ noDelay: true }, (socket) => {
+    if (this.listening) return this.listening;
+    const { port, connections, allowHalfOpen } = SERVICES[this.#service];
+    const server = createServer({ noDelay: true, allowHalfOpen }, (socket) => {
       const id = this.#nextId++;
       this.#unclaimed.set(id, socket);
       socket.on('error', () => {}).on('close', () => this.#unclaimed.delete(id));
       this.#announce(id);
     });
-    server.maxConnections = LIMITS.connectionsPerSandbox;
-    this.#listening = once(server.listen(MODEL_PORT, '127.0.0.1'), 'listening');
-    return this.#listening;
+    server.maxConnections = connections;
+    server.on('error', () => {});
+    this.listening = once(server.listen(port, '127.0.0.1'), 'listening');
+    return this.listening;
   }
 
   announceTo(listener: Writable): void {

@@ -14,7 +14,7 @@ const ORPHAN_MS = 60_000;
 process.title = 'whr-guest';
 
 let agent: AgentProcess | undefined;
-const connections = new Connections();
+const services = { model: new Connections('model'), proxy: new Connections('proxy') };
 
 function runningAgent(): AgentProcess {
   if (!agent) throw new Error('no agent was started');
@@ -24,14 +24,17 @@ function runningAgent(): AgentProcess {
 /** Returns a reply's body, or nothing where the route keeps the stream. */
 async function route(stream: ServerHttp2Stream, { pathname, searchParams }: URL): Promise<string | undefined> {
   const number = (name: string) => Number(searchParams.get(name));
+  const connections = services[searchParams.get('service') === 'proxy' ? 'proxy' : 'model'];
   switch (pathname) {
     case CHANNEL.hello:
       return JSON.stringify({ protocol: PROTOCOL_VERSION });
     case CHANNEL.exec:
+      await services.proxy.listening;
+      await services.model.listening;
       await serveExec(accept(stream));
       return;
     case CHANNEL.agentStart: {
-      const [spec] = await Promise.all([text(stream), connections.listen()]);
+      const [spec] = await Promise.all([text(stream), services.model.listen(), services.proxy.listen()]);
       agent ??= new AgentProcess(JSON.parse(spec));
       return '';
     }
@@ -48,6 +51,7 @@ async function route(stream: ServerHttp2Stream, { pathname, searchParams }: URL)
       runningAgent().output.acknowledge(number('through'));
       return '';
     case CHANNEL.connections:
+      await connections.listen();
       connections.announceTo(accept(stream));
       return;
     case CHANNEL.claim:

@@ -1,8 +1,10 @@
+import { LIMITS } from './limits.ts';
+
 /**
  * The protocol between the supervisor and a guest: HTTP/2 on one byte stream, with the guest as the server. A guest can
  * outlive the supervisor that started it, so any change to these routes or to their frames needs a new version.
  */
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 export const CHANNEL = {
   /** Replies with JSON that holds the `protocol` version. */
@@ -18,22 +20,39 @@ export const CHANNEL = {
   agentOutput: '/agent/output',
   /** Lets the guest forget the frames up to `through`. */
   agentAck: '/agent/ack',
-  /** Streams a frame for each connection to the model port that nobody has claimed. */
+  /** Opens the port of a `service`, and streams a frame for each connection to it that nobody has claimed. */
   connections: '/connections',
-  /** Becomes the connection `id`. */
+  /** Becomes the connection `id` of a `service`. */
   claim: '/connections/claim',
 } as const;
 
 /** Where the guest listens, on the sandbox's loopback, for the agent's model requests. */
 export const MODEL_PORT = 47_420;
 
+/**
+ * What the supervisor serves on a sandbox's loopback. Each has its own cap on connections, so neither can crowd out the
+ * other. The proxy's is above what it serves, which leaves room to tell the others why they are refused.
+ */
+export const SERVICES = {
+  model: { port: MODEL_PORT, connections: LIMITS.connectionsPerSandbox, allowHalfOpen: false },
+  proxy: { port: 47_421, connections: 320, allowHalfOpen: true },
+} as const;
+export type Service = keyof typeof SERVICES;
+
+/** The names by which a sandbox reaches itself, without the proxy. */
+export const OWN_HOSTS = ['localhost', '127.0.0.1', '::1', '0.0.0.0', 'sandbox'];
+
 /** The descriptor on which a guest or the web process inherits its listening socket. */
 export const LISTENER_FD = 3;
 
+/** What the guest buffers of one stream. */
 export const STREAM_WINDOW_BYTES = 1024 * 1024;
 
+/** What the supervisor buffers of one stream. It is less, because no sandbox's memory limit covers it. */
+export const SUPERVISOR_WINDOW_BYTES = 256 * 1024;
+
 /** In MiB. It leaves room for every stream's window, so that stalled streams cannot reset the others. */
-export const SESSION_MEMORY = 256;
+export const SESSION_MEMORY = 512;
 
 export interface ProcessSpec {
   argv: string[];

@@ -29,12 +29,18 @@ const PARTS = {
   supervisor: {
     inputs: ['server'],
     output: 'dist/supervisor.js',
-    build: (outfile) => bundle({ entryPoints: ['server/main.ts'], outfile, format: 'esm', packages: 'external' }),
+    async build(outfile) {
+      replaceFile(join(ROOT, 'dist/tree-sitter-bash.wasm'), readDependency('tree-sitter-bash/tree-sitter-bash.wasm'));
+      await bundle({ entryPoints: ['server/main.ts'], outfile, format: 'esm', packages: 'external' });
+    },
   },
   guest: {
     inputs: ['guest'],
     output: 'dist/guest.cjs',
-    build: (outfile) => bundle({ entryPoints: ['guest/main.ts'], outfile, format: 'cjs' }),
+    async build(outfile) {
+      await buildPreload();
+      await bundle({ entryPoints: ['guest/main.ts'], outfile, format: 'cjs' });
+    },
   },
   web: {
     inputs: ['app/_process'],
@@ -81,19 +87,39 @@ function listFiles(path) {
   return readdirSync(join(ROOT, path)).flatMap((name) => listFiles(join(path, name)));
 }
 
-/** Each file is replaced in one step, so a process that starts meanwhile never reads half of one. */
 async function bundle(options) {
   const { build } = await import('esbuild');
   const settings = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: 'node20', write: false };
   const { outputFiles } = await build({ ...settings, ...options }).catch(() => {
     throw new ScriptError('The build failed. Fix the errors above and try again.');
   });
-  for (const { path, contents, text } of outputFiles) {
-    mkdirSync(dirname(path), { recursive: true });
-    const draft = `${path}.${process.pid}`;
-    writeFileSync(draft, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
-    renameSync(draft, path);
-  }
+  for (const { path, contents, text } of outputFiles)
+    replaceFile(path, contents, text.startsWith('#!') ? 0o755 : 0o644);
+}
+
+/** In one step, so a process that starts meanwhile never reads half of the file. */
+function replaceFile(path, contents, mode = 0o644) {
+  mkdirSync(dirname(path), { recursive: true });
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, contents, { mode });
+  renameSync(draft, path);
+}
+
+const readDependency = (path) => readFileSync(join(ROOT, 'node_modules', path));
+
+/** It runs in whichever Node a project uses, so it is built for an older one. */
+async function buildPreload() {
+  const part = (name, options) =>
+    bundle({
+      entryPoints: [`guest/node-proxy/${name}.ts`],
+      outfile: `dist/node-proxy/${name}.cjs`,
+      format: 'cjs',
+      target: 'node16',
+      external: ['*.cjs'],
+      ...options,
+    });
+  const licence = `/*! Holds undici.\n\n${readDependency('undici/LICENSE')}*/`;
+  await Promise.all([part('preload'), part('agents'), part('dispatcher', { banner: { js: licence } })]);
 }
 
 function buildNext() {

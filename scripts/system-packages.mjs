@@ -23,6 +23,7 @@ const PROGRAMS = {
   openssl: everywhere('openssl'),
   curl: everywhere('curl'),
   script: { apt: 'bsdutils', dnf: '/usr/bin/script', pacman: 'util-linux' },
+  ip: { apt: 'iproute2', dnf: 'iproute', pacman: 'iproute2' },
   socat: everywhere('socat'),
   rg: everywhere('ripgrep'),
 };
@@ -31,8 +32,8 @@ const TO_SERVE = ['bwrap', 'git', 'ssh', 'ssh-keygen', 'prlimit', 'setpriv', 'ta
 
 export const NEEDED = {
   start: TO_SERVE,
-  test: [...TO_SERVE, 'chromium', 'sshd', 'openssl', 'curl', 'script'],
-  bench: [...TO_SERVE, 'socat', 'rg'],
+  test: [...TO_SERVE, 'chromium', 'sshd', 'openssl', 'curl', 'script', 'ip'],
+  bench: [...TO_SERVE, 'socat', 'rg', 'openssl', 'curl'],
   compile: ['python3', 'make', 'g++'],
 };
 
@@ -59,8 +60,8 @@ export function isPermitted(path, mode) {
 }
 
 export function findProgram(name) {
-  // An ordinary user's PATH often lacks the folder that holds sshd.
-  const folders = name === 'sshd' ? [...pathFolders(), '/usr/sbin'] : pathFolders();
+  // An ordinary user's PATH often lacks the folder that holds these.
+  const folders = ['sshd', 'ip'].includes(name) ? [...pathFolders(), '/usr/sbin'] : pathFolders();
   return folders.map((folder) => join(folder, name)).find((path) => isPermitted(path, constants.X_OK));
 }
 

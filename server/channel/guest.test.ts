@@ -107,7 +107,7 @@ test('a model connection that opens while no supervisor listens waits for the ne
 
   const next = await reattach();
   next
-    .acceptConnections((connection) => connection.once('data', (data) => connection.end(`got ${data}`)))
+    .accept('model', (connection) => connection.once('data', (data) => connection.end(`got ${data}`)))
     .catch(() => {});
   expect(texts(await read(next, 1, 1))[0]).toBe('got ping');
 });

@@ -1,7 +1,17 @@
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, constants } from 'node:http2';
 import type { Duplex, Readable, Writable } from 'node:stream';
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { z } from 'zod';
-import { CHANNEL, PROTOCOL_VERSION, type ProcessSpec, SESSION_MEMORY, STREAM_WINDOW_BYTES } from '../../lib/channel.ts';
+import {
+  CHANNEL,
+  PROTOCOL_VERSION,
+  type ProcessSpec,
+  SERVICES,
+  SESSION_MEMORY,
+  type Service,
+  STREAM_WINDOW_BYTES,
+  SUPERVISOR_WINDOW_BYTES,
+} from '../../lib/channel.ts';
 import { WhrError } from '../../lib/errors.ts';
 import { encodeFrame, FRAME, type Frame, readFrameBatches, readFrames } from '../../lib/frames.ts';
 import { LIMITS } from '../../lib/limits.ts';
@@ -30,19 +40,22 @@ export interface ProcessStreams {
 
 /** The supervisor's end of one sandbox's channel. The agent can take the guest over, so every reply is untrusted. */
 export class Guest {
+  /** Resolves when the channel has closed, for whatever reason. */
+  readonly closed: Promise<void>;
   readonly #session: ClientHttp2Session;
 
   private constructor(link: Duplex) {
     this.#session = connect('http://guest', {
       createConnection: () => link,
       maxSessionMemory: SESSION_MEMORY,
-      settings: { enablePush: false, initialWindowSize: STREAM_WINDOW_BYTES },
+      settings: { enablePush: false, initialWindowSize: SUPERVISOR_WINDOW_BYTES },
     });
+    this.closed = new Promise((resolve) => this.#session.once('close', resolve));
     // A broken session fails each of its streams, which is where it is noticed.
     this.#session.on('error', () => {});
     this.#session.once(
       'connect',
-      () => this.#session.destroyed || this.#session.setLocalWindowSize(STREAM_WINDOW_BYTES * 16),
+      () => this.#session.destroyed || this.#session.setLocalWindowSize(SUPERVISOR_WINDOW_BYTES * 16),
     );
   }
 
@@ -98,15 +111,30 @@ export class Guest {
     await this.#call(`${CHANNEL.agentAck}?through=${through}`);
   }
 
-  /** Hands over each connection that is opened inside the sandbox, until the channel closes. */
-  async acceptConnections(accept: (connection: Duplex) => void): Promise<void> {
-    const open = new Set<Duplex>();
-    for await (const { payload } of readFrames(this.#open(CHANNEL.connections).end(), CONTROL_BYTES)) {
-      // An honest guest stays below this, with room for connections that are still closing.
-      if (open.size >= LIMITS.connectionsPerSandbox * 2) continue;
-      const connection = this.#open(`${CHANNEL.claim}?id=${parse(Announcement, payload).id}`);
-      open.add(connection.on('close', () => open.delete(connection)));
-      accept(connection);
+  /**
+   * Hands over each connection that is opened to the service inside the sandbox, until the channel closes. A process that
+   * is started after this call finds the port open.
+   */
+  async accept(service: Service, handler: (connection: Duplex) => void): Promise<void> {
+    const announcements = this.#open(`${CHANNEL.connections}?service=${service}`).end();
+    let open = 0;
+    let wake = () => {};
+    for await (const { payload } of readFrames(announcements, CONTROL_BYTES)) {
+      const { id } = parse(Announcement, payload);
+      // The guest's own cap cannot be relied on, and neither can its pace.
+      while (open >= SERVICES[service].connections) {
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+      }
+      const connection = this.#open(`${CHANNEL.claim}?service=${service}&id=${id}`);
+      open++;
+      connection.on('close', () => {
+        open--;
+        wake();
+      });
+      handler(connection);
+      await yieldToOthers();
     }
   }
 

@@ -1,5 +1,14 @@
 import { createHash } from 'node:crypto';
-import { chmodSync, constants, createReadStream, existsSync, mkdirSync, rmSync } from 'node:fs';
+import {
+  chmodSync,
+  constants,
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { copyFile, mkdir, open, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Tool } from '../../lib/api/objects.ts';
@@ -14,6 +23,8 @@ export type Pins = Record<
   string,
   { version: string; binary: string; builds: Record<string, { package: string; sha256: string }> }
 >;
+
+const PRELOAD_FILES = ['preload.cjs', 'agents.cjs', 'dispatcher.cjs'];
 
 export interface ToolStoreOptions {
   folder: string;
@@ -47,15 +58,41 @@ export class ToolStore {
 
   /** Stocks this Node and the guest program. Older ones stay, since a sandbox can outlive an upgrade. */
   async prepareBase(): Promise<{ node: string; guest: string }> {
-    const source = join(this.#packageRoot, 'dist', 'guest.cjs');
-    const program = await readFile(source).catch((error) => {
-      throw new WhrError('unavailable', `${source} cannot be read (${errnoOf(error)}). Run \`npm run build\`.`);
-    });
+    const program = await this.#readBuilt('guest.cjs');
     const node = `node/${process.version}-${process.arch}-${(await stat(process.execPath)).size}/bin/node`;
     const guest = `guest/${sha256(program).slice(0, 16)}/guest.cjs`;
     await this.#stock(node, (draft) => copyFile(process.execPath, draft, constants.COPYFILE_FICLONE));
     await this.#stock(guest, (draft) => writeFile(draft, program));
     return { node, guest };
+  }
+
+  /** Stocks the script that points a sandbox's Node processes at the proxy, with the parts that it loads. */
+  async preparePreload(): Promise<string> {
+    const files: Record<string, Buffer> = {};
+    for (const name of PRELOAD_FILES) files[name] = await this.#readBuilt(`node-proxy/${name}`);
+    return `${this.stockFiles('node-proxy', files)}/${PRELOAD_FILES[0]}`;
+  }
+
+  /** Stocks a few small files together, and returns their folder, which is named for their content. */
+  stockFiles(kind: string, files: Record<string, string | Buffer>): string {
+    const digests = Object.entries(files).map(([name, content]) => [name, sha256(content)]);
+    const path = `${kind}/${sha256(JSON.stringify(digests)).slice(0, 16)}`;
+    if (this.#has(path)) return path;
+    const draft = `${this.folder}.files`;
+    try {
+      rmSync(draft, { recursive: true, force: true });
+      mkdirSync(draft);
+      chmodSync(draft, 0o755);
+      for (const [name, content] of Object.entries(files)) {
+        writeFileSync(join(draft, name), content, { flush: true });
+        chmodSync(join(draft, name), 0o644);
+      }
+      this.#makeFolder(kind);
+      renameSync(draft, join(this.folder, path));
+      return path;
+    } catch (error) {
+      throw this.#explain(path, error);
+    }
   }
 
   list(): Tool[] {
@@ -130,12 +167,23 @@ export class ToolStore {
       this.#makeFolder(dirname(path));
       await rename(draft, join(this.folder, path));
     } catch (error) {
-      if (!(error instanceof Error && 'syscall' in error)) throw error;
-      const advice = 'Check the permissions and the free disk space.';
-      throw new WhrError('error', `${path} could not be put in ${this.folder}: ${messageOf(error)}. ${advice}`);
+      throw this.#explain(path, error);
     } finally {
       await clear();
     }
+  }
+
+  #explain(path: string, error: unknown): unknown {
+    if (!(error instanceof Error && 'syscall' in error)) return error;
+    const advice = 'Check the permissions and the free disk space.';
+    return new WhrError('error', `${path} could not be put in ${this.folder}: ${messageOf(error)}. ${advice}`);
+  }
+
+  #readBuilt(name: string): Promise<Buffer> {
+    const source = join(this.#packageRoot, 'dist', name);
+    return readFile(source).catch((error) => {
+      throw new WhrError('unavailable', `${source} cannot be read (${errnoOf(error)}). Run \`npm run build\`.`);
+    });
   }
 
   #makeFolder(path: string): void {

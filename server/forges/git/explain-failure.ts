@@ -27,6 +27,10 @@ export async function explainFailure(connection: Connection, said: string): Prom
         `write access, and try again:\n${await deployKey.publicKey()}`,
     );
   }
+  if (/(response|code) 407|could not read Password for '\w+:\/\/unnamed@/.test(said)) {
+    const fix = 'Check egress.proxy_credentials_file.';
+    return new WhrError('needs_human', `The upstream proxy wants other credentials for ${url}. ${fix}`);
+  }
   if (/could not read (Username|Password)|Authentication failed|returned error: 40[13]/.test(said)) {
     const cause = connection.token() ? `refused the token (${words})` : 'needs a token, or does not exist';
     const command = `whr repo add ${url} --token-file FILE`;

@@ -1,6 +1,8 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { errnoOf, WhrError } from '../../../lib/errors.ts';
+import type { Network } from '../../egress/proxy/network.ts';
+import type { UpstreamProxy } from '../../egress/proxy/upstream-proxy.ts';
 import type { GitOptions } from '../../git/run-git.ts';
 import type { DeployKey } from './deploy-key.ts';
 import type { Remote } from './remote.ts';
@@ -10,12 +12,21 @@ export interface Connection {
   /** Asked at each use, over https. */
   token(): string | undefined;
   deployKey: DeployKey;
+  /** In place of the system's CAs and those of `network`. */
   caFile: string | undefined;
+  /** Gives the upstream proxy and the extra CAs, over https. */
+  network?: Pick<Network, 'settingsFor'> | undefined;
 }
 
 export const KNOWN_HOSTS = 'known_hosts';
 
 const CREDENTIAL_HELPER = '!answer() { test "$1" = get && cat <&3; }; answer';
+
+/** git asks for the proxy's credentials first, so they lead the same pipe. The mark keeps the token from being taken for them. */
+const PROXY_MARK = 'for=proxy';
+const PROXY_HELPER =
+  `!answer() { test "$1" = get && read -r mark && test "$mark" = ${PROXY_MARK} && ` +
+  `IFS= read -r user && IFS= read -r password && printf '%s\\n' "$user" "$password"; }; answer <&3`;
 
 const SSH_SETTINGS = [
   'BatchMode=yes',
@@ -32,7 +43,8 @@ const SSH_SETTINGS = [
 ];
 
 /** What one git process needs in order to reach this remote, and no other. */
-export async function transportOptions({ remote, token, deployKey, caFile }: Connection): Promise<GitOptions> {
+export async function transportOptions(connection: Connection): Promise<GitOptions> {
+  const { remote, token, deployKey, caFile, network } = connection;
   switch (remote.protocol) {
     case 'file':
       checkFolder(remote.url);
@@ -48,16 +60,33 @@ export async function transportOptions({ remote, token, deployKey, caFile }: Con
         throw new WhrError('not_found', `The CA file ${caFile} cannot be read. Check ca_file.`);
       }
       const password = token();
+      const { proxy, caBundle } = network?.settingsFor(new URL(remote.origin)) ?? {};
+      const trusted = caFile ?? caBundle;
       const config = {
         'http.lowSpeedLimit': '1',
         'http.lowSpeedTime': '120',
-        ...(caFile && { 'http.sslCAInfo': caFile }),
+        ...(trusted && { 'http.sslCAInfo': trusted }),
+        ...(proxy && proxySettings(proxy, caBundle)),
         ...(password && { [`credential.${remote.origin}.helper`]: CREDENTIAL_HELPER }),
       };
-      const secretInput = password && `username=${remote.user || 'x-access-token'}\npassword=${password}\n`;
-      return { protocol: remote.protocol, config, secretInput };
+      const secrets = [
+        proxy?.credentials && `${PROXY_MARK}\n${credentialLines(proxy.credentials.user, proxy.credentials.password)}`,
+        password && credentialLines(remote.user || 'x-access-token', password),
+      ];
+      return { protocol: remote.protocol, config, secretInput: secrets.join('') || undefined };
     }
   }
+}
+
+const credentialLines = (user: string, password: string) => `username=${user}\npassword=${password}\n`;
+
+function proxySettings({ origin, credentials }: UpstreamProxy, caBundle: string | undefined): Record<string, string> {
+  return {
+    // git only asks for credentials if the URL has a user. The helper's answer replaces this one.
+    'http.proxy': credentials ? origin.replace('//', '//unnamed@') : origin,
+    ...(caBundle && { 'http.proxySSLCAInfo': caBundle }),
+    ...(credentials && { 'http.proxyAuthMethod': 'basic', [`credential.${origin}.helper`]: PROXY_HELPER }),
+  };
 }
 
 /** A trial push does not notice this, since it writes nothing. */
