@@ -5,7 +5,7 @@ import { readLimited } from '../process/read-limited.ts';
 import { writeAndWait } from '../process/write-and-wait.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import type { Upstream } from './gateway.ts';
-import { UsageMeter } from './usage-meter.ts';
+import { type Spending, UsageMeter } from './usage-meter.ts';
 
 const REQUEST_HEADER = /^(accept|user-agent|x-app|anthropic-[\w-]+|x-(stainless|claude-code)-[\w-]+)$/;
 const UNPASSED_REPLY_HEADER =
@@ -16,23 +16,33 @@ const ERROR_BODY_BYTES = 1024 * 1024;
 export interface Exchange {
   path: string;
   headers: IncomingHttpHeaders;
-  body: Buffer;
+  /** The value that was checked. The provider gets this, not bytes that it might read another way. */
+  body: unknown;
+  /** Aborts when the agent hangs up. */
+  hungUp: AbortSignal;
 }
 
 const pick = (headers: IncomingHttpHeaders, keep: (name: string) => boolean) =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => keep(name)));
 
-/** Sends a request to the provider and streams the reply back. Returns the tokens spent, also if either side hung up. */
-export async function forward(upstream: Upstream, exchange: Exchange, response: ServerResponse, redactor: Redactor) {
-  const meter = new UsageMeter(exchange.body.length);
-  const hungUp = new AbortController();
-  response.on('close', () => response.writableFinished || hungUp.abort());
+/**
+ * Sends a request to the provider and streams the reply back. Returns what was spent, also if either side hung up, and
+ * nothing if the provider refused.
+ */
+export async function forward(
+  upstream: Upstream,
+  exchange: Exchange,
+  response: ServerResponse,
+  redactor: Redactor,
+): Promise<Spending | undefined> {
+  const bytes = Buffer.from(JSON.stringify(exchange.body));
+  const meter = new UsageMeter(exchange.body, bytes.length);
 
   let reply: IncomingMessage;
   try {
-    reply = await send(upstream, exchange, hungUp.signal);
+    reply = await send(upstream, exchange, bytes);
   } catch (error) {
-    if (hungUp.signal.aborted) return meter.tokens();
+    if (exchange.hungUp.aborted) return meter.spending();
     throw new Error(`${upstream.url.host} cannot be reached (${errnoOf(error) ?? messageOf(error)}).`);
   }
 
@@ -42,7 +52,7 @@ export async function forward(upstream: Upstream, exchange: Exchange, response: 
     // An error may quote the key that it refuses.
     const text = redactor.text((await readLimited(reply, ERROR_BODY_BYTES, "The provider's error")).toString());
     response.writeHead(status, headers).end(text);
-    return 0;
+    return undefined;
   }
 
   response.writeHead(status, headers).flushHeaders();
@@ -56,16 +66,17 @@ export async function forward(upstream: Upstream, exchange: Exchange, response: 
   } catch {
     response.destroy();
   }
-  return meter.tokens();
+  return meter.spending();
 }
 
-function send({ url, socketPath, key }: Upstream, { path, headers, body }: Exchange, signal: AbortSignal) {
+function send({ url, socketPath, agent, key }: Upstream, { path, headers, hungUp }: Exchange, body: Buffer) {
   return new Promise<IncomingMessage>((resolve, reject) => {
     const options = {
       method: 'POST',
       path: url.pathname.replace(/\/+$/, '') + path,
       socketPath,
-      signal,
+      agent,
+      signal: hungUp,
       timeout: SILENCE_MS,
       headers: {
         ...pick(headers, (name) => REQUEST_HEADER.test(name)),

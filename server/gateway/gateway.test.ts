@@ -1,12 +1,13 @@
 import { once } from 'node:events';
-import { createServer as createHttpServer, request as httpRequest } from 'node:http';
-import { createServer } from 'node:net';
+import { Agent, createServer as createHttpServer, request as httpRequest } from 'node:http';
+import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { LIMITS } from '../../lib/limits.ts';
 import { sha256 } from '../secrets/hashing.ts';
 import { Redactor } from '../secrets/redactor.ts';
 import { createGateway } from './gateway.ts';
+import { countTokens } from './usage-meter.ts';
 
 const KEY = 'the-made-up-provider-key';
 const TOKEN = 'the-run-token';
@@ -38,9 +39,10 @@ async function setUp(provider = (response) => response.end('{}'), allow = []) {
   const gateway = createGateway(
     {
       tokenHash: () => run.hash,
-      upstream: () => ({ url: run.url, key: KEY, allow }),
+      upstream: () => ({ url: run.url, key: KEY, allow, agent: run.agent }),
       withinBudget: () => run.budget,
-      spent: (tokens) => run.tokens.push(tokens),
+      inTurn: (_hungUp, request) => request(),
+      spent: (spending) => run.tokens.push(countTokens(spending)),
     },
     redactor,
   );
@@ -146,6 +148,15 @@ test('a provider that cannot be reached is named in an error that the agent can 
     502,
     expect.stringMatching(/127\.0\.0\.1:\d+ cannot be reached/),
   ]);
+});
+
+test("an upstream's own agent makes the connection", async () => {
+  const { run, received, status } = await setUp();
+  const port = Number(run.url.port);
+  run.url = new URL('http://provider.test');
+  run.agent = Object.assign(new Agent(), { createConnection: () => connect(port, '127.0.0.1') });
+  expect(await status()).toBe(200);
+  expect(received[0].headers.host).toBe('provider.test');
 });
 
 test('a wrong or revoked token, or a spent budget, gets nothing through', async () => {

@@ -1,4 +1,4 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { type Agent, createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { isWhrError, messageOf } from '../../lib/errors.ts';
 import { LIMITS } from '../../lib/limits.ts';
@@ -9,6 +9,7 @@ import { matchesHash } from '../secrets/hashing.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { forward } from './forward.ts';
 import { networkFeatures } from './request-check.ts';
+import type { Spending } from './usage-meter.ts';
 
 /** Each path, and whether its tokens count. Only POST passes. */
 const PATHS = new Map([
@@ -20,6 +21,8 @@ export interface Upstream {
   url: URL;
   /** Dialled in place of the URL's host. */
   socketPath?: string;
+  /** Makes the connections, as through an upstream proxy. */
+  agent?: Agent | undefined;
   key: string;
   allow: Config['providers']['anthropic']['allow'];
 }
@@ -30,7 +33,9 @@ export interface GatewayRun {
   tokenHash(): string | null;
   upstream(): Upstream;
   withinBudget(): boolean;
-  spent(tokens: number): void;
+  /** Makes the request once the run may work, unless the agent has hung up by then. */
+  inTurn(hungUp: AbortSignal, request: () => Promise<void>): Promise<void>;
+  spent(spending: Spending): void;
 }
 
 class Refusal extends Error {
@@ -70,6 +75,9 @@ async function handle(run: GatewayRun, redactor: Redactor, request: IncomingMess
     if (!run.withinBudget()) throw new Refusal(403, "the run's budget is used up.");
   };
   checkRun();
+  const hangUp = new AbortController();
+  const hungUp = hangUp.signal;
+  response.on('close', () => response.writableFinished || hangUp.abort());
 
   const [, path = '', query = ''] = /^([^?]*)(\?beta=true)?$/.exec(request.url ?? '') ?? [];
   const metered = PATHS.get(path);
@@ -78,17 +86,22 @@ async function handle(run: GatewayRun, redactor: Redactor, request: IncomingMess
   const maxBytes = LIMITS.modelRequestBytes;
   const source = request.iterator({ destroyOnReturn: false });
   const body = parseUntrustedJson(await readLimited(source, maxBytes, 'The model request'), { maxBytes });
-  checkRun();
 
-  const upstream = upstreamOf(run);
-  const refused = [...networkFeatures(body)].find((feature) => !upstream.allow.includes(feature));
-  if (refused) {
-    throw new Refusal(403, `the request uses ${refused}, which providers.anthropic.allow in the config does not list.`);
-  }
-  // The provider gets the value that was checked, not bytes that it might read another way.
-  const exchange = { path: path + query, headers: request.headers, body: Buffer.from(JSON.stringify(body)) };
-  const tokens = await forward(upstream, exchange, response, redactor);
-  if (metered && tokens > 0) run.spent(tokens);
+  await run.inTurn(hungUp, async () => {
+    hungUp.throwIfAborted();
+    checkRun();
+    const upstream = upstreamOf(run);
+    const refused = [...networkFeatures(body)].find((feature) => !upstream.allow.includes(feature));
+    if (refused) {
+      throw new Refusal(
+        403,
+        `the request uses ${refused}, which providers.anthropic.allow in the config does not list.`,
+      );
+    }
+    const exchange = { path: path + query, headers: request.headers, body, hungUp };
+    const spending = await forward(upstream, exchange, response, redactor);
+    if (metered && spending) run.spent(spending);
+  });
 }
 
 function upstreamOf(run: GatewayRun): Upstream {
