@@ -8,6 +8,8 @@ import { parseUntrustedJson } from '../../lib/untrusted-json.ts';
 import { explain, parseInput } from '../api/mount.ts';
 import type { Guest } from '../channel/guest.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
+import type { DecisionRow } from '../decisions/decision-records.ts';
+import { hostOf } from '../egress/host-decisions.ts';
 import { INSIDE } from '../runtimes/runtime.ts';
 import { withPipes } from '../sandboxes/commands.ts';
 import type { Services } from '../tasks/steps/step.ts';
@@ -15,7 +17,7 @@ import { Clone } from '../workspaces/clone.ts';
 
 /** Runs one command in a fresh sandbox, with the request's frames as its input and the reply's as its output. */
 export async function serveExec(services: Services, actor: string, request: IncomingMessage, response: ServerResponse) {
-  const { ledger, sandboxes, repositories } = services;
+  const { ledger, sandboxes, repositories, egress } = services;
   const hungUp = new AbortController();
   response.on('close', () => hungUp.abort(new WhrError('error', 'The client has gone.')));
   response.writeHead(200, { 'content-type': 'application/octet-stream', connection: 'close' });
@@ -29,10 +31,22 @@ export async function serveExec(services: Services, actor: string, request: Inco
     const { argv, repository: name } = await readStart(frames);
     const repository = name === undefined ? undefined : repositories.get(name);
     ledger.events.audit('exec.started', actor, { command: argv.join(' '), repository: repository?.name ?? null });
-    await sandboxes.withScratch(hungUp.signal, async (guest) => {
+    if (repository) await egress.offers.dropLapsed(repository, hungUp.signal);
+    await sandboxes.withScratch(hungUp.signal, async (guest, { id, pauseClock }) => {
       if (repository) await checkOut(services, repository, guest, hungUp.signal);
       const spec = { argv: withPipes(argv), cwd: INSIDE.clone, env: sandboxes.environment(repository?.env) };
       const [stdout, stderr] = [output(FRAME.stdout), output(FRAME.stderr)];
+      const announce = announcer(stderr);
+      egress.serve(guest, {
+        sandbox: id,
+        task: null,
+        repository: repository?.name ?? null,
+        during: () => `whr exec: ${argv.join(' ')}`,
+        waiting(decision) {
+          announce(decision);
+          return pauseClock();
+        },
+      });
       const code = await guest.run(spec, { stdin: Readable.from(inputOf(frames)), stdout, stderr });
       await Promise.all([stdout, stderr].map((stream) => new Promise((resolve) => stream.end(resolve))));
       // The client need not wait while the sandbox is cleared away.
@@ -42,6 +56,18 @@ export async function serveExec(services: Services, actor: string, request: Inco
     const body = ledger.redactor.value(toErrorBody(explain(error)));
     if (!response.writableEnded) response.end(encodeFrame(FRAME.error, JSON.stringify(body)));
   }
+}
+
+/** Returns the function that tells the user, once for each Decision, why the command stands still. */
+function announcer(stderr: Writable): (decision: DecisionRow) => void {
+  const announced = new Set<string>();
+  return (decision) => {
+    const { id } = decision;
+    if (announced.has(id) || !stderr.writable) return;
+    announced.add(id);
+    const answers = `\`whr approve ${id}\` or \`whr reject ${id}\``;
+    stderr.write(`whr: The connection to ${hostOf(decision)} waits for Decision ${id}. Run ${answers}.\n`);
+  };
 }
 
 async function readStart(frames: AsyncGenerator<Frame>): Promise<ExecInput> {

@@ -4,6 +4,7 @@ import { Guest } from '../channel/guest.ts';
 import type { Config } from '../config/schema.ts';
 import { INSIDE, type Runtime } from '../runtimes/runtime.ts';
 import { newId } from '../store/ids.ts';
+import { Deadline } from './deadline.ts';
 
 const SCRATCH_PREFIX = 'scratch-';
 
@@ -14,18 +15,31 @@ export interface SandboxesOptions {
   settings(): Config['environment'];
   /** The tool store's Node, relative to the store. */
   node: string;
+  /** What points a sandbox's programs at its proxy. */
+  networkEnvironment?(): Record<string, string>;
 }
+
+/** A sandbox that lasts for one piece of work. */
+export interface CommandSandbox {
+  id: string;
+  /** Stops the time limit's clock, as while a human is waited for, until the result is called. */
+  pauseClock(): () => void;
+}
+
+type Work<T> = (guest: Guest, sandbox: CommandSandbox) => Promise<T>;
 
 /** Starts and ends sandboxes, and holds each workspace to one writer at a time. */
 export class Sandboxes {
   readonly runtime: Runtime;
   readonly #settings: () => Config['environment'];
   readonly #path: string;
+  readonly #networkEnvironment: () => Record<string, string>;
   /** The ids and scratch workspaces that some call is using right now. */
   readonly #held = new Set<string>();
   #everything = new AbortController();
 
-  constructor({ runtime, settings, node }: SandboxesOptions) {
+  constructor({ runtime, settings, node, networkEnvironment = () => ({}) }: SandboxesOptions) {
+    this.#networkEnvironment = networkEnvironment;
     this.runtime = runtime;
     this.#settings = settings;
     this.#path = `/usr/local/bin:/usr/bin:/bin:${posix.join(INSIDE.tools, dirname(node))}`;
@@ -33,7 +47,8 @@ export class Sandboxes {
 
   /** The whole environment of a process in a sandbox. Nothing comes from the supervisor's own. */
   environment(extra: Record<string, string> = {}): Record<string, string> {
-    return { PATH: this.#path, HOME: INSIDE.home, USER: 'agent', SHELL: '/bin/bash', LANG: 'C.UTF-8', ...extra };
+    const basics = { PATH: this.#path, HOME: INSIDE.home, USER: 'agent', SHELL: '/bin/bash', LANG: 'C.UTF-8' };
+    return { ...basics, ...this.#networkEnvironment(), ...extra };
   }
 
   /** Starts a sandbox that stays until it is stopped, even if the supervisor dies. */
@@ -46,12 +61,11 @@ export class Sandboxes {
   }
 
   /** Does `work` in a fresh sandbox on the workspace, within the time limit for commands. */
-  async withWorkspace<T>(workspace: string, signal: AbortSignal, work: (guest: Guest) => Promise<T>): Promise<T> {
+  async withWorkspace<T>(workspace: string, signal: AbortSignal, work: Work<T>): Promise<T> {
     const id = newSandboxId();
     const minutes = this.#settings().command_minutes;
-    const deadline = new AbortController();
     const late = `It did not finish within ${minutes} minutes. Raise environment.command_minutes if it needs longer.`;
-    const timer = setTimeout(() => deadline.abort(new WhrError('timeout', late)), minutes * 60_000);
+    const deadline = new Deadline(minutes * 60_000, new WhrError('timeout', late));
     const ended = AbortSignal.any([signal, deadline.signal, this.#everything.signal]);
     let guest: Guest | undefined;
     const hangUp = () => guest?.close();
@@ -59,11 +73,11 @@ export class Sandboxes {
     this.#held.add(id);
     try {
       guest = await this.#start(id, workspace, false, ended);
-      return await work(guest);
+      return await work(guest, { id, pauseClock: () => deadline.pause() });
     } catch (error) {
       throw ended.aborted ? ended.reason : error;
     } finally {
-      clearTimeout(timer);
+      deadline.cancel();
       ended.removeEventListener('abort', hangUp);
       hangUp();
       this.#held.delete(id);
@@ -72,7 +86,7 @@ export class Sandboxes {
   }
 
   /** Like `withWorkspace`, on an empty workspace that is removed afterwards. */
-  async withScratch<T>(signal: AbortSignal, work: (guest: Guest) => Promise<T>): Promise<T> {
+  async withScratch<T>(signal: AbortSignal, work: Work<T>): Promise<T> {
     const workspace = SCRATCH_PREFIX + newId();
     this.#held.add(workspace);
     try {

@@ -1,5 +1,6 @@
 import type { CheckResult, SecretFinding } from '../../../lib/api/objects.ts';
 import { isWhrError } from '../../../lib/errors.ts';
+import type { Egress } from '../../egress/egress.ts';
 import { INSIDE } from '../../runtimes/runtime.ts';
 import { shellLine, Tail } from '../../sandboxes/commands.ts';
 import type { TaskRow } from '../task-state.ts';
@@ -13,6 +14,7 @@ export const check: StepFunction = async (services, task, signal) => {
   const { ledger } = services;
   const candidate = ledger.candidates.get(task.id, filled(task.workSha));
   const result = await runCheck(services, task, candidate.sha, signal);
+  if (!result) return;
   const trouble = secretTrouble(candidate.secrets) ?? checkTrouble(result);
 
   record(services, signal, () => {
@@ -24,32 +26,43 @@ export const check: StepFunction = async (services, task, signal) => {
   if (trouble) throw trouble;
 };
 
-/** In a fresh sandbox made from the supervisor's copy, so nothing that the agent left behind can affect it. */
-async function runCheck(services: Services, task: TaskRow, sha: string, signal: AbortSignal): Promise<CheckResult> {
-  const { sandboxes, repositories, ledger } = services;
+/**
+ * In a fresh sandbox made from the supervisor's copy, so nothing that the agent left behind can affect it. A check that
+ * failed for lack of an answer about a host has no result: it runs again after that answer.
+ */
+async function runCheck(
+  services: Services,
+  task: TaskRow,
+  sha: string,
+  signal: AbortSignal,
+): Promise<CheckResult | undefined> {
+  const { sandboxes, repositories, ledger, egress } = services;
   const { setup, check: command, env } = repositories.get(task.repository);
   if (!command) return { status: 'none', command: null, exit_code: null, output: '', duration_ms: 0 };
 
   const started = performance.now();
   const tail = new Tail();
-  let running = false;
+  let gate: ReturnType<Egress['serve']> | undefined;
   let code: number | null = null;
   try {
-    code = await sandboxes.withScratch(signal, async (guest) => {
+    code = await sandboxes.withScratch(signal, async (guest, { id, pauseClock }) => {
       await cloneOf(services, task, guest, filled(task.targetSha), signal).create(sha);
-      running = true;
-      const run = (line: string) =>
-        guest.run(
-          { argv: shellLine(line), cwd: INSIDE.clone, env: sandboxes.environment(env) },
-          { stdout: tail, stderr: tail },
-        );
-      return (setup && (await run(setup))) || run(command);
+      let running: string | null = null;
+      const user = { sandbox: id, task: task.id, repository: task.repository };
+      gate = egress.serve(guest, { ...user, during: () => running, waiting: pauseClock });
+      const run = (name: string, line: string) => {
+        running = `${name}: ${line}`;
+        const spec = { argv: shellLine(line), cwd: INSIDE.clone, env: sandboxes.environment(env) };
+        return guest.run(spec, { stdout: tail, stderr: tail });
+      };
+      return (setup && (await run('Set-up', setup))) || run('Check', command);
     });
   } catch (error) {
     // Running out of time, or bringing its sandbox down, is the check's own failure.
-    if (!running || signal.aborted || !isWhrError(error)) throw error;
+    if (!gate || signal.aborted || !isWhrError(error)) throw error;
     tail.write(`\n${error.message}\n`);
   }
+  if (code !== 0 && gate?.holdTaskForAnswers()) return undefined;
   const status = code === 0 ? 'passed' : 'failed';
   return {
     status,

@@ -1,0 +1,93 @@
+import type { Answer } from '../../lib/api/objects.ts';
+import type { DecisionRow } from '../decisions/decision-records.ts';
+import { cutToLimit } from '../events/event-log.ts';
+import type { Ledger } from '../tasks/ledger.ts';
+import type { HostRecords, HostRow, Scope } from './host-records.ts';
+import { Memos } from './memos.ts';
+
+/** For one task or one `whr exec`. It leaves room among a task's open Decisions for questions and tools. */
+export const OPEN_HOST_DECISIONS = 12;
+
+export type AskedBy = HostRow['askedBy'];
+
+/** Undefined for a Decision of another kind. */
+export const hostOf = ({ subject }: DecisionRow) => (subject.kind === 'egress' ? subject.host : undefined);
+
+/** Opens the Decisions about hosts, and turns their answers into standing ones. */
+export class HostDecisions {
+  readonly #ledger: Ledger;
+  readonly #records: HostRecords;
+  /** By Decision: the files behind an offer, as they were when it was made. */
+  readonly #askedBy: Memos<AskedBy>;
+
+  constructor(ledger: Ledger, records: HostRecords) {
+    this.#ledger = ledger;
+    this.#records = records;
+    this.#askedBy = new Memos(ledger.store, 'egress_offer');
+  }
+
+  openOf(task: string | null): DecisionRow[] {
+    return this.#ledger.decisions.openOf(task).filter(hostOf);
+  }
+
+  /** About a connection that is being held. */
+  ask(scope: Scope, host: string, during: string | null): DecisionRow {
+    const { decisions, redactor } = this.#ledger;
+    return decisions.open(scope.task ?? { repository: scope.repository }, {
+      title: `Allow connections to ${host}?`,
+      subject: { kind: 'egress', host, during: during && cutToLimit(redactor.text(during)), files: [] },
+      options: optionsFor(scope),
+    });
+  }
+
+  /** About a host that the repository's files ask for. The task waits for the answer. */
+  offer(task: { id: string; repository: string }, host: string, askedBy: AskedBy): void {
+    const { id } = this.#ledger.decisions.open(task.id, {
+      title: `The repository asks for ${host}. Allow connections to it?`,
+      subject: { kind: 'egress', host, during: null, files: Object.keys(askedBy) },
+      options: optionsFor({ task: task.id, repository: task.repository }),
+      holdsTask: true,
+    });
+    this.#askedBy.set(id, askedBy);
+  }
+
+  /** An answer for one `whr exec` is not stored: it ends with that sandbox. */
+  apply(row: DecisionRow, { option, by }: Answer): void {
+    const host = hostOf(row);
+    const taskId = option === 'always' ? null : row.taskId;
+    if (!host || row.repository === null || (taskId === null && option !== 'always')) return;
+    const verdict = option === 'approve' || option === 'always' ? 'allow' : 'deny';
+    const askedBy = this.#askedBy.get(row.id) ?? {};
+    this.#records.save({ repository: row.repository, taskId, host, verdict, askedBy, createdBy: by });
+  }
+
+  supersede(rows: DecisionRow[]): void {
+    const { store, decisions, tasks } = this.#ledger;
+    store.transaction(() => {
+      for (const row of rows) {
+        decisions.markUnanswered(row, 'superseded');
+        if (row.taskId) tasks.update(row.taskId);
+      }
+    });
+  }
+
+  /** Withdraws each question that a standing answer has settled. */
+  supersedeMoot(): void {
+    const open = this.#ledger.decisions.list(false, Number.MAX_SAFE_INTEGER);
+    for (const id of this.#askedBy.keys()) if (!open.some((row) => row.id === id)) this.#askedBy.delete(id);
+    this.supersede(
+      open.filter((row) => {
+        const host = hostOf(row);
+        return host && this.#records.verdict({ repository: row.repository, task: row.taskId }, host);
+      }),
+    );
+  }
+}
+
+function optionsFor({ task, repository }: Scope) {
+  return [
+    { id: 'approve', label: task ? 'Allow for this task' : 'Allow for this command' },
+    ...(repository ? [{ id: 'always', label: 'Always allow for this repository' }] : []),
+    { id: 'reject', label: 'Deny' },
+  ];
+}

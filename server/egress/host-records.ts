@@ -1,0 +1,80 @@
+import { and, asc, eq, isNull, or, type SQL } from 'drizzle-orm';
+import type { EgressHost } from '../../lib/api/oversight.ts';
+import { now } from '../store/ids.ts';
+import { egressHosts } from '../store/schema.ts';
+import type { Ledger } from '../tasks/ledger.ts';
+
+export type HostRow = typeof egressHosts.$inferSelect;
+export type HostVerdict = HostRow['verdict'];
+
+/** A task with its repository, a repository alone, or neither. */
+export interface Scope {
+  repository: string | null;
+  task: string | null;
+}
+
+const ofTask = (task: string | null) => (task === null ? isNull(egressHosts.taskId) : eq(egressHosts.taskId, task));
+
+/** The table of standing answers about hosts. Every change is audited. */
+export class HostRecords {
+  readonly #ledger: Ledger;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  /** The task's own answer, or else its repository's. */
+  verdict({ repository, task }: Scope, host: string): HostVerdict | undefined {
+    if (repository === null) return undefined;
+    const about = and(eq(egressHosts.repository, repository), eq(egressHosts.host, host));
+    const rows = this.#select(and(about, or(ofTask(task), ofTask(null))));
+    return (rows.find(({ taskId }) => taskId !== null) ?? rows[0])?.verdict;
+  }
+
+  /** Those of a repository and all its tasks, or with null everyone's. Oldest first. */
+  of(repository: string | null, host?: string): HostRow[] {
+    return this.#select(
+      and(
+        repository === null ? undefined : eq(egressHosts.repository, repository),
+        host === undefined ? undefined : eq(egressHosts.host, host),
+      ),
+    );
+  }
+
+  /** Replaces the earlier answer about this host in the same scope. */
+  save(answer: Omit<HostRow, 'id' | 'createdAt'>): HostRow {
+    const { store, events } = this.#ledger;
+    const { repository, taskId, host, verdict, createdBy } = answer;
+    return store.transaction(() => {
+      const earlier = and(eq(egressHosts.repository, repository), eq(egressHosts.host, host), ofTask(taskId));
+      store.db.delete(egressHosts).where(earlier).run();
+      const data = { host, repository, scope: taskId ? 'task' : 'repository' };
+      events.audit(verdict === 'allow' ? 'egress.allowed' : 'egress.denied', createdBy, data, taskId);
+      return store.db
+        .insert(egressHosts)
+        .values({ ...answer, createdAt: now() })
+        .returning()
+        .get();
+    });
+  }
+
+  remove(rows: HostRow[], why: 'revoked' | 'lapsed', actor: string): void {
+    const { store, events } = this.#ledger;
+    store.transaction(() => {
+      for (const { id, host, repository, taskId, verdict } of rows) {
+        store.db.delete(egressHosts).where(eq(egressHosts.id, id)).run();
+        const data = { host, repository, scope: taskId ? 'task' : 'repository', verdict };
+        events.audit(`egress.${why}`, actor, data, taskId);
+      }
+    });
+  }
+
+  #select(where: SQL | undefined): HostRow[] {
+    return this.#ledger.store.db.select().from(egressHosts).where(where).orderBy(asc(egressHosts.id)).all();
+  }
+}
+
+export function toEgressHost({ host, verdict, repository, taskId, createdBy, createdAt }: HostRow): EgressHost {
+  const scope = taskId === null ? 'repository' : 'task';
+  return { host, verdict, scope, repository, task: taskId, by: createdBy, created_at: createdAt };
+}

@@ -1,0 +1,180 @@
+import { messageOf } from '../../lib/errors.ts';
+import type { DecisionRow } from '../decisions/decision-records.ts';
+import type { Ledger } from '../tasks/ledger.ts';
+import { hasEnded } from '../tasks/task-state.ts';
+import type { AgentNotes } from './agent-notes.ts';
+import type { Admission, Gate } from './gate.ts';
+import { type HostDecisions, hostOf, OPEN_HOST_DECISIONS } from './host-decisions.ts';
+import type { HostName } from './host-name.ts';
+import type { Scope } from './host-records.ts';
+import type { Permits } from './permits.ts';
+import type { RequestLog } from './request-log.ts';
+
+/** Whom a sandbox works for. */
+export interface EgressUser extends Scope {
+  sandbox: string;
+  /** The tool call or command that is running. */
+  during(): string | null;
+  /** Told that a connection has begun to wait for this Decision. What it returns is called when that wait is over. */
+  waiting?(decision: DecisionRow): () => void;
+}
+
+export interface SandboxGateParts {
+  ledger: Ledger;
+  user: EgressUser;
+  permits: Permits;
+  questions: HostDecisions;
+  notes: AgentNotes;
+  requests: RequestLog;
+  log(message: string): void;
+}
+
+const refused = (reason: string): Admission => ({ allowed: false, result: 'refused', reason });
+const denied = (reason: string): Admission => ({ allowed: false, result: 'denied', reason });
+
+/** Decides for one sandbox, and holds its connections while a human is asked. */
+export class SandboxGate implements Gate {
+  readonly user: EgressUser;
+  readonly permits: Permits;
+  readonly #parts: SandboxGateParts;
+  /** The open Decision about each host that this sandbox has waited for. */
+  readonly #asked = new Map<HostName, DecisionRow>();
+  /** Each held connection, by the function that releases it. */
+  readonly #held = new Map<(admission: Admission) => void, HostName>();
+  /** The hosts that a client went without because nobody had answered yet. */
+  readonly #missed = new Set<HostName>();
+  #wasCrowdedOut = false;
+  #closed = false;
+
+  constructor(parts: SandboxGateParts) {
+    this.#parts = parts;
+    this.user = parts.user;
+    this.permits = parts.permits;
+  }
+
+  record: Gate['record'] = (request) => this.#parts.requests.record(this.user, request);
+
+  async admit(host: HostName, gone: AbortSignal): Promise<Admission> {
+    gone.throwIfAborted();
+    const outcome = this.#decide(host);
+    return 'allowed' in outcome ? outcome : this.#hold(host, outcome, gone);
+  }
+
+  holds(host: string): boolean {
+    return [...this.#held.values()].some((held) => held === host);
+  }
+
+  /** Takes note that a Decision has closed. `review` acts on it. */
+  hear(row: DecisionRow): void {
+    const [host] = [...this.#asked].find(([, { id }]) => id === row.id) ?? [];
+    if (!host) return;
+    this.#asked.delete(host);
+    if (row.status === 'expired') this.#release(host, denied(`Nobody answered in time whether ${host} is allowed.`));
+    if (row.taskId !== null || !row.answer || row.answer.option === 'always') return;
+    this.permits.own.set(host, row.answer.option === 'approve' ? 'allow' : 'deny');
+  }
+
+  /** Applies the present answers to open tunnels and held connections. One whose question was withdrawn asks again. */
+  review(): void {
+    this.permits.revokeGroundless();
+    for (const host of new Set(this.#held.values())) {
+      const outcome = this.#decide(host);
+      if ('allowed' in outcome) this.#release(host, outcome);
+    }
+  }
+
+  /**
+   * For a step whose command has failed in this sandbox. If it lacked a host that nobody had answered about, the task
+   * is held until someone has, and the result is true: the step should end without a result and so be run again.
+   */
+  holdTaskForAnswers(): boolean {
+    const { ledger, questions } = this.#parts;
+    const missed: string[] = [...this.#missed];
+    const open = questions
+      .openOf(this.user.task)
+      .filter((row) => this.#wasCrowdedOut || missed.includes(hostOf(row) ?? ''));
+    const isAllowedSince = [...this.#missed].some((host) => this.permits.check(host) instanceof AbortSignal);
+    ledger.store.transaction(() => {
+      for (const row of open) ledger.decisions.holdTask(row);
+    });
+    return open.length > 0 || isAllowedSince;
+  }
+
+  /** A task's Decisions stay open, since their answers serve its next sandbox. */
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.permits.revokeAll();
+    for (const host of new Set(this.#held.values())) {
+      this.#missed.add(host);
+      this.#release(host, refused('The sandbox has ended.'));
+    }
+    if (this.user.task === null) this.#parts.questions.supersede([...this.#asked.values()]);
+  }
+
+  /** The verdict, or else the open Decision to wait for. */
+  #decide(host: HostName): Admission | DecisionRow {
+    if (this.#closed) return refused('The sandbox has ended.');
+    if (this.#parts.requests.isFull) return refused('The egress log cannot be written. Check the disk of the host.');
+    const permit = this.permits.check(host);
+    if (permit === 'deny') return denied(`The developer has denied ${host}.`);
+    if (permit) return { allowed: true, revoked: permit };
+    return this.#asked.get(host) ?? this.#ask(host);
+  }
+
+  #ask(host: HostName): Admission | DecisionRow {
+    const { ledger, questions } = this.#parts;
+    if (ledger.redactor.text(host) !== host) return refused('The host name seems to hold a secret.');
+    const task = this.user.task === null ? undefined : ledger.tasks.get(this.user.task);
+    if (task && (task.paused || hasEnded(task))) return refused('The task is not running.');
+    const open = task ? questions.openOf(task.id) : [...this.#asked.values()];
+    let decision = open.find((row) => hostOf(row) === host);
+    if (!decision && open.length >= OPEN_HOST_DECISIONS) {
+      this.#wasCrowdedOut = true;
+      return refused(`${open.length} other hosts are waiting for the developer. Try again when they are answered.`);
+    }
+    decision ??= questions.ask(this.user, host, this.user.during());
+    this.#asked.set(host, decision);
+    return decision;
+  }
+
+  #hold(host: HostName, decision: DecisionRow, gone: AbortSignal): Promise<Admission> {
+    const { notes, log } = this.#parts;
+    const task = this.#taskOfAgent();
+    if (task) notes.held(task, host);
+    const waited = this.user.waiting?.(decision);
+    return new Promise((resolve, reject) => {
+      const end = () => {
+        this.#held.delete(release);
+        gone.removeEventListener('abort', giveUp);
+        waited?.();
+      };
+      const release = (admission: Admission) => {
+        end();
+        resolve(admission);
+      };
+      const giveUp = () => {
+        end();
+        this.#missed.add(host);
+        reject(gone.reason);
+        try {
+          if (task && this.#taskOfAgent()) notes.gaveUp(task, host);
+        } catch (error) {
+          log(`Task ${task} could not be told that ${host} waits: ${messageOf(error)}`);
+        }
+      };
+      this.#held.set(release, host);
+      gone.addEventListener('abort', giveUp);
+    });
+  }
+
+  #release(host: HostName, admission: Admission): void {
+    for (const [release, held] of this.#held) if (held === host) release(admission);
+  }
+
+  /** The task whose agent is at work in this sandbox, if one is. */
+  #taskOfAgent(): string | undefined {
+    const { task, sandbox } = this.user;
+    return this.#parts.ledger.runs.live(task ?? undefined).find(({ sandboxId }) => sandboxId === sandbox)?.taskId;
+  }
+}
