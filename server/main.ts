@@ -1,6 +1,6 @@
-import { chownSync, readFileSync, rmSync } from 'node:fs';
+import { chownSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join, posix } from 'node:path';
+import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { inertLine } from '../lib/inert.ts';
 import type { RunningSupervisor, SupervisorOptions } from '../lib/serve.ts';
@@ -13,27 +13,21 @@ import { AuditLog } from './audit/audit-log.ts';
 import { Tokens } from './auth/tokens.ts';
 import { WebAuth } from './auth/web-auth.ts';
 import { ConfigFile } from './config/config-file.ts';
-import { Answers } from './decisions/answers.ts';
 import { Demo } from './demo/demo.ts';
 import { EventLog } from './events/event-log.ts';
 import { ProviderKeys } from './gateway/provider-keys.ts';
 import { claimStateFolder, visibleFolders } from './lifecycle/state-folder.ts';
 import { listenOnSocket } from './lifecycle/unix-socket.ts';
-import { Repositories } from './repositories/repositories.ts';
-import { BubblewrapRuntime } from './runtimes/bubblewrap/bubblewrap.ts';
+import { ConfirmedConfig } from './policy/confirmed-config.ts';
 import { HOST_UID, isRoot } from './runtimes/bubblewrap/command.ts';
-import { INSIDE } from './runtimes/runtime.ts';
-import { Sandboxes } from './sandboxes/sandboxes.ts';
 import { BotKey } from './secrets/bot-key.ts';
 import { Redactor } from './secrets/redactor.ts';
 import { makePrivateFolder, SecretFiles } from './secrets/secret-files.ts';
+import { assembleServices } from './services.ts';
 import { Store } from './store/database.ts';
 import { Driver } from './tasks/driver.ts';
-import { createLedger } from './tasks/ledger.ts';
 import { Reconciler } from './tasks/reconciler.ts';
-import type { Services } from './tasks/steps/step.ts';
 import { Tasks } from './tasks/tasks.ts';
-import { ToolStore } from './tools/tool-store.ts';
 import { listenOnLoopback, portOf, WebProcess } from './web/web-process.ts';
 
 type Undo = () => unknown;
@@ -62,8 +56,8 @@ async function assemble({ home, packageRoot, port, log: print }: SupervisorOptio
   const redactor = new Redactor();
   const log = (message: string) => print(inertLine(redactor.text(message)));
   onStop(claimStateFolder(home.state));
-  const config = new ConfigFile(home.config);
-  const { listen, public_url } = config.current();
+  const configFile = new ConfigFile(home.config);
+  const { listen, public_url } = configFile.current();
   const listener = await listenOnLoopback(port ?? Number(listen.split(':')[1]));
   onStop(() => listener.close());
   const origins = {
@@ -74,6 +68,7 @@ async function assemble({ home, packageRoot, port, log: print }: SupervisorOptio
   const store = new Store(home.database, join(packageRoot, 'drizzle'));
   onStop(() => store.close());
   const events = new EventLog(store, redactor);
+  const config = new ConfirmedConfig(configFile, store, events);
   makePrivateFolder(home.secrets);
   const secrets = new SecretFiles(redactor, visibleFolders(home.state, packageRoot));
   const botKey = await BotKey.open({ home, config, store, events, secrets });
@@ -84,27 +79,12 @@ async function assemble({ home, packageRoot, port, log: print }: SupervisorOptio
   const auth = new WebAuth({ store, events, origins });
   const keys = new ProviderKeys({ home, config, secrets, events });
 
-  const tools = new ToolStore({ folder: join(home.state, 'tools'), packageRoot, events });
-  const { node, guest } = await tools.prepareBase();
-  const guestCommand = [node, guest].map((path) => posix.join(INSIDE.tools, path));
-  const runtime = new BubblewrapRuntime({ state: home.state, tools: tools.folder, guest: guestCommand });
   const demo = new Demo(home.state);
   onStop(await demo.startModel());
-  const scratchFolder = join(home.state, 'scratch');
-  rmSync(scratchFolder, { recursive: true, force: true });
-
-  const services: Services = {
-    ledger: createLedger({ store, events, redactor, timeoutHours: () => config.lastGood().decision_timeout_hours }),
-    config,
-    repositories: new Repositories({ home, config, store, events, secrets, redactor, builtIn: [demo.repository] }),
-    sandboxes: new Sandboxes({ runtime, node, settings: () => config.lastGood().environment }),
-    tools,
-    botKey,
-    scratchFolder: makePrivateFolder(scratchFolder),
-    upstreamOf: ({ scripted }) => (scripted ? demo.upstream : keys.upstream()),
-  };
+  const ownPorts = () => [Number(new URL(origins.local).port || 80)];
+  const base = { home, packageRoot, config, store, events, redactor, secrets, botKey, keys, demo, ownPorts, log };
+  const { services, answers, node } = await assembleServices(base, onStop);
   const tasks = new Tasks(services);
-  const answers = new Answers(services.ledger);
   const driver = new Driver(services, log);
   onStop(() => driver.close());
   const reconciler = new Reconciler(services, driver, answers, log);
@@ -117,7 +97,7 @@ async function assemble({ home, packageRoot, port, log: print }: SupervisorOptio
 
   onStop(await serve(createWebApi({ auth, shared, decisions: answers, tasks, events, redactor, log }), home.webSocket));
   if (isRoot()) chownSync(home.webSocket, HOST_UID.web, HOST_UID.web);
-  const web = new WebProcess({ packageRoot, node: join(tools.folder, node), webSocket: home.webSocket, origins, log });
+  const web = new WebProcess({ packageRoot, node, webSocket: home.webSocket, origins, log });
   onStop(() => web.stop());
   await web.start(listener);
 

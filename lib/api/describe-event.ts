@@ -12,9 +12,11 @@ const MILESTONES: Record<string, (data: Event['data']) => string> = {
   'task.created': (data) => `Task created for ${data.repository}, on the branch ${data.branch}`,
   'task.paused': () => 'Paused',
   'task.resumed': () => 'Resumed',
+  'task.mode': (data) => `The mode is now ${data.to}`,
+  alert: (data) => `Alert: ${data.message}`,
   'task.ended': (data) => `Task ${data.state}`,
   'run.started': (data) => (data.resumed ? 'The agent resumed its work' : 'The agent started in its sandbox'),
-  'decision.opened': (data) => `Decision ${data.decision} (${data.kind}) opened`,
+  'decision.opened': (data) => `Decision ${data.decision} (${data.host ?? data.kind}) opened`,
   'decision.answered': (data) => `Decision ${data.decision} answered by ${data.via}: ${data.option}`,
   'decision.closed': (data) => `Decision ${data.decision} ${data.status}`,
   'candidate.prepared': (data) =>

@@ -8,6 +8,7 @@ import type { Answers } from '../decisions/answers.ts';
 import { streamEvents } from '../events/event-stream.ts';
 import { serveExec } from '../exec/exec.ts';
 import type { ProviderKeys } from '../gateway/provider-keys.ts';
+import { explainLine } from '../policy/show-policy.ts';
 import type { Reconciler } from '../tasks/reconciler.ts';
 import type { Services } from '../tasks/steps/step.ts';
 import { type Api, type ApiContext, createApi, type Handlers, mountRoutes, parseInput } from './mount.ts';
@@ -59,13 +60,24 @@ function cliHandlers({
   tokens,
   auth,
 }: CliApiParts): Handlers<typeof CLI_ROUTES> {
-  const { repositories, tools } = services;
+  const { repositories, tools, egress, judge, changes, ledger } = services;
   return {
     'POST /decisions/:id/answer': ({ id, input, caller }) =>
       answers.answer(id, input, { actor: caller.actor, via: 'cli' }),
     'POST /repositories': ({ input, caller }) => repositories.add(input, caller.actor),
     'POST /repositories/:id/check': ({ id }) => repositories.check(id),
-    'DELETE /repositories/:id': ({ id, caller }) => repositories.remove(id, caller.actor),
+    'DELETE /repositories/:id': ({ id, caller }) =>
+      ledger.store.transaction(() => {
+        const { name } = repositories.get(id);
+        egress.forget(name);
+        judge.forget(name);
+        return repositories.remove(name, caller.actor);
+      }),
+    'PUT /egress/hosts/:id': ({ id, input, caller }) => egress.allow(id, input, caller.actor),
+    'DELETE /egress/hosts/:id': ({ id, input, caller }) => egress.revoke(id, input, caller.actor),
+    'POST /policy/explain': ({ input }) => explainLine(services, input),
+    'DELETE /policy/rules/:id': ({ id, caller }) => judge.revoke(id, caller.actor),
+    'POST /policy/confirm': ({ input, caller }) => changes.confirm(input.changes, caller.actor),
     'PUT /keys/:id': ({ id, input, caller }) => keys.set(id, input.key, caller.actor),
     'GET /tools': () => tools.list(),
     'PUT /tools/:id': ({ id, input, caller }) => tools.add(id, input, caller.actor),

@@ -2,6 +2,7 @@ import type { Status } from '../../lib/api/objects.ts';
 import type { SHARED_ROUTES } from '../../lib/api/routes.ts';
 import type { Demo } from '../demo/demo.ts';
 import { DEMO_PROMPT } from '../demo/script.ts';
+import { showPolicy } from '../policy/show-policy.ts';
 import type { Services } from '../tasks/steps/step.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 import type { Handlers } from './mount.ts';
@@ -15,7 +16,8 @@ export interface SharedParts {
 
 /** What the CLI and a signed-in browser can both do. */
 export function sharedHandlers({ services, tasks, demo, status }: SharedParts): Handlers<typeof SHARED_ROUTES> {
-  const { decisions, events } = services.ledger;
+  const { ledger, egress, changes, budgets, alerts } = services;
+  const { decisions, events } = ledger;
   return {
     'GET /status': status,
     'GET /repositories': () => services.repositories.list(),
@@ -32,12 +34,21 @@ export function sharedHandlers({ services, tasks, demo, status }: SharedParts): 
     'GET /tasks/:id/events': ({ id, input }) => events.page(input, tasks.resolveId(id)),
     'GET /tasks/:id/diff': ({ id, input }) => tasks.diff(id, input),
     'POST /tasks/:id/messages': ({ id, input, caller }) => tasks.say(id, input.text, caller.actor),
+    'POST /tasks/:id/mode': ({ id, input, caller }) => tasks.setMode(id, input.mode, caller.actor),
     'POST /tasks/:id/pause': ({ id, caller }) => tasks.pause(id, caller.actor),
     'POST /tasks/:id/resume': ({ id, caller }) => tasks.resume(id, caller.actor),
     'POST /tasks/:id/cancel': ({ id, caller }) => tasks.end(id, 'cancelled', caller.actor),
     'POST /tasks/:id/done': ({ id, caller }) => tasks.end(id, 'completed', caller.actor),
-    'GET /decisions': ({ input }) =>
-      decisions.list(input.all === 'true', input.limit).map((row) => decisions.toDecision(row)),
+    'GET /decisions': ({ input }) => {
+      changes.sync();
+      return decisions.list(input.all === 'true', input.limit).map((row) => decisions.toDecision(row));
+    },
     'GET /decisions/:id': ({ id }) => decisions.toDecision(decisions.get(id)),
+    'GET /egress/log': ({ input }) => egress.entries(input),
+    'GET /egress/hosts': ({ input }) => egress.hosts(input),
+    'GET /policy': ({ input }) => showPolicy(services, input),
+    'GET /policy/changes': () => changes.pending(),
+    'GET /usage': ({ input }) => budgets.usage(input),
+    'GET /alerts': () => alerts.recent(),
   };
 }

@@ -14,10 +14,11 @@ export interface StatusParts {
 }
 
 export function readStatus({ services, keys, audit, auth, version }: StatusParts): Status {
-  const { ledger, config, botKey, sandboxes } = services;
-  const { environment, budgets, repositories } = config.lastGood();
+  const { ledger, config, botKey, sandboxes, network } = services;
+  const { environment, budgets, repositories, max_concurrent_runs } = config.lastGood();
+  const broken = configProblem(config);
   const keyProblem = botKey.problem();
-  const problems = [configProblem(config) ?? keys.problem(), keyProblem, audit.problem()];
+  const problems = [broken ?? keys.problem(), keyProblem, audit.problem(), ...(broken ? [] : network.problems())];
   return {
     version,
     pid: process.pid,
@@ -29,7 +30,11 @@ export function readStatus({ services, keys, audit, auth, version }: StatusParts
         value: String(environment[name]),
         enforced: sandboxes.runtime.enforced.has(name),
       })),
-      ...Object.entries(budgets.per_run).map(([name, value]) => ({ name, value: String(value), enforced: true })),
+      ...Object.entries({ ...budgets.per_run, max_concurrent_runs }).map(([name, value]) => ({
+        name,
+        value: String(value),
+        enforced: true,
+      })),
     ],
     has_model_key: keys.hasKey(),
     bot_public_key: keyProblem ? null : botKey.publicKey(),

@@ -1,4 +1,6 @@
 import { ACTIONS, isWorkflow, VERDICTS, verdictFor } from '../../lib/policy.ts';
+import { egressConfigProblems } from '../egress/proxy/config-problems.ts';
+import { Config } from './schema.ts';
 
 export interface Problem {
   path: (string | number)[];
@@ -10,7 +12,16 @@ const fieldsOf = (value: unknown): Record<string, unknown> => Object(value);
 
 /** The rules that span several keys. They read the unvalidated value, so that other mistakes do not hide theirs. */
 export function crossCheck(config: unknown): Problem[] {
-  const { repositories } = fieldsOf(config);
+  const { repositories, egress } = fieldsOf(config);
+  const settings = Config.shape.egress.safeParse(egress).data;
+  const ofEgress = (settings ? egressConfigProblems(settings) : []).map(({ path, message }) => ({
+    path: path[0] === 'egress' ? path : ['egress', ...path],
+    message,
+  }));
+  return [...ofEgress, ...checkRepositories(repositories)];
+}
+
+function checkRepositories(repositories: unknown): Problem[] {
   if (!Array.isArray(repositories)) return [];
   const problems: Problem[] = [];
   const names = new Map<string, string>();
@@ -18,11 +29,15 @@ export function crossCheck(config: unknown): Problem[] {
     const report = (message: string, ...keys: string[]) =>
       problems.push({ path: ['repositories', index, ...keys], message });
     const { name, workflow = 'integration', integration_branch: branch, policy } = fieldsOf(repository);
+    const { permission_mode: mode, allow_bypass_permissions: optedIn } = fieldsOf(repository);
 
     if (typeof name === 'string') {
       const taken = names.get(name.toLowerCase());
       if (taken === undefined) names.set(name.toLowerCase(), name);
       else report(`is taken by the repository ${JSON.stringify(taken)}. Names must differ by more than case`, 'name');
+    }
+    if (mode === 'bypassPermissions' && optedIn !== true) {
+      report('is "bypassPermissions", which needs "allow_bypass_permissions": true', 'permission_mode');
     }
     if (workflow === 'prototype' && branch === undefined) {
       report('is "prototype", which needs an integration_branch other than the default branch', 'workflow');

@@ -7,6 +7,7 @@ import { isWhrError, WhrError } from '../../lib/errors.ts';
 import type { Home } from '../../lib/home.ts';
 import { inertJson } from '../../lib/inert.ts';
 import { RepositoryConfig } from '../config/schema.ts';
+import type { Network } from '../egress/proxy/network.ts';
 import type { EventLog } from '../events/event-log.ts';
 import type { Forge } from '../forges/forge.ts';
 import { DeployKey } from '../forges/git/deploy-key.ts';
@@ -31,6 +32,8 @@ export interface RepositoriesParts {
   events: EventLog;
   secrets: SecretFiles;
   redactor: Redactor;
+  /** The upstream proxy and extra CAs for https remotes. */
+  network?: Pick<Network, 'settingsFor'>;
   /** They resolve by name but are not listed, and may lie in the state folder. */
   builtIn: RepositoryConfig[];
 }
@@ -164,6 +167,7 @@ export class Repositories {
       token: () => newToken ?? this.#vault.get(url),
       deployKey: this.#deployKey(url),
       caFile: ca_file,
+      network: this.#parts.network,
     };
     return new GitForge(connection, this.mirror(name), redactor);
   }

@@ -6,7 +6,7 @@ import { newSandboxId } from '../sandboxes/sandboxes.ts';
 import { generateToken, sha256 } from '../secrets/hashing.ts';
 import type { Store } from '../store/database.ts';
 import { newId, now } from '../store/ids.ts';
-import { replies, runs } from '../store/schema.ts';
+import { replies, runs, type StartRules } from '../store/schema.ts';
 
 export type RunRow = typeof runs.$inferSelect;
 export type RunEnd = Exclude<RunState, 'starting' | 'running'>;
@@ -26,13 +26,13 @@ export class RunRecords {
   }
 
   /** The gateway token is returned this once. Only its hash is stored. */
-  begin(taskId: string): { run: RunRow; token: string } {
+  begin(taskId: string, startRules: StartRules | null = null): { run: RunRow; token: string } {
     const token = generateToken('whr_run_');
     const values = { id: newId(), taskId, sandboxId: newSandboxId(), tokenHash: sha256(token), startedAt: now() };
     return {
       run: this.#store.db
         .insert(runs)
-        .values({ ...values, state: 'starting' })
+        .values({ ...values, startRules, state: 'starting' })
         .returning()
         .get(),
       token,

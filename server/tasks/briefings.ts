@@ -6,7 +6,8 @@ import type { TaskRow } from './task-state.ts';
 export function houseRules(task: TaskRow, check: string | undefined, files: { path: string; text: string }[]): string {
   return [
     '# Workharbor',
-    `You work in a sandbox with no network, on the branch ${task.branch}, which starts from origin/${task.targetBranch}.`,
+    `You work in a sandbox, on the branch ${task.branch}, which starts from origin/${task.targetBranch}.`,
+    'The only network is an HTTP proxy, already set in your environment. A request to a host that is not yet allowed waits while the developer is asked, so give it time instead of looking for another way.',
     'A developer reads along from time to time. Ask a question only when you cannot go on without the answer.',
     'You cannot fetch or push. When the work is done, end your turn with a short summary for the reviewer. ' +
       'Whatever you left uncommitted is then committed, rebased and offered for review. ' +

@@ -77,6 +77,7 @@ export class Reconciler {
       .catch((error: unknown) => this.#log(`Something that a sandbox left behind stays for now: ${messageOf(error)}`));
     this.#pauseHalted('supervisor');
     this.#answers.expireOverdue();
+    this.#services.changes.sync();
     for (const { id } of ledger.tasks.atSteps(WORKING_STEPS)) this.#driver.wake(id);
   }
 }

@@ -1,4 +1,4 @@
-import { and, desc, eq, inArray } from 'drizzle-orm';
+import { and, desc, eq, inArray, sql } from 'drizzle-orm';
 import type { EventLog } from '../events/event-log.ts';
 import type { Store } from '../store/database.ts';
 import { now, onlyMatch, startsWith } from '../store/ids.ts';
@@ -40,8 +40,15 @@ export class TaskRecords {
     return this.#store.transaction(() => {
       const before = this.get(id);
       const open = and(eq(decisions.taskId, id), eq(decisions.status, 'open'));
-      const waiting = this.#store.db.select({ subject: decisions.subject }).from(decisions).where(open).get();
-      const [state, activity] = stateOf({ ...before, ...changes }, waiting?.subject.kind);
+      const kinds = this.#store.db
+        .select({ kind: sql<string>`${decisions.subject} ->> 'kind'` })
+        .from(decisions)
+        .where(open)
+        .all();
+      const [state, activity] = stateOf(
+        { ...before, ...changes },
+        kinds.map(({ kind }) => kind),
+      );
       const values = { ...changes, state, activity, updatedAt: now() };
       this.#store.db.update(tasks).set(values).where(eq(tasks.id, id)).run();
       if (state !== before.state || activity !== before.activity) {

@@ -17,12 +17,12 @@ const AT_STEP: Record<Exclude<Step, 'cleanup' | 'none'>, [TaskState, Activity]> 
   idle: ['needs_you', 'awaiting_message'],
 };
 
-/** A task's public state follows from its step and from the kind of Decision that it has open, if any. */
-export function stateOf(task: TaskRow, openKind: string | undefined): [TaskState, Activity] {
+/** A task's public state follows from its step and from the kinds of Decision that it has open. */
+export function stateOf(task: TaskRow, openKinds: string[]): [TaskState, Activity] {
   const { step } = task;
   if (step === 'cleanup' || step === 'none') return [task.state, 'ended'];
   if (task.paused) return ['needs_you', 'paused'];
-  if (openKind) return [openKind === 'review' ? 'in_review' : 'needs_you', 'awaiting_decision'];
+  if (openKinds.length > 0) return [openKinds.includes('review') ? 'in_review' : 'needs_you', 'awaiting_decision'];
   if (step === 'agent' && task.awaitingSlot) return ['queued', 'awaiting_slot'];
   if (step === 'idle' && task.pushedSha && task.pushedSha === task.workSha) return ['published', 'awaiting_message'];
   return AT_STEP[step];

@@ -1,10 +1,12 @@
 import type { Diff, Task, TaskDetail } from '../../lib/api/objects.ts';
 import type { NewTask } from '../../lib/api/routes.ts';
 import { WhrError } from '../../lib/errors.ts';
-import { defaultPermissionMode } from '../../lib/policy.ts';
+import type { PermissionMode } from '../../lib/policy.ts';
 import { findAgent } from '../agents/agents.ts';
+import type { DecisionRow } from '../decisions/decision-records.ts';
+import { checkMode, modeInForce } from '../policy/in-force.ts';
 import { toRun } from '../runs/run-records.ts';
-import { sha256 } from '../secrets/hashing.ts';
+import { canonicalJson, sha256 } from '../secrets/hashing.ts';
 import { newId, now, onlyMatch } from '../store/ids.ts';
 import { toCandidate } from './candidates.ts';
 import type { Services } from './steps/step.ts';
@@ -14,6 +16,8 @@ import { end, pause } from './transitions.ts';
 
 const TITLE_CHARACTERS = 72;
 const FORGE_ANSWER_MS = 60_000;
+
+const isAboutResult = ({ subject }: DecisionRow) => subject.kind === 'review' || subject.kind === 'trouble';
 
 /** What a human does to tasks. An `id` may be a unique prefix. */
 export class Tasks {
@@ -25,12 +29,19 @@ export class Tasks {
 
   /** The only way a task comes to be, and only the routes of a signed-in human call it. */
   async create(input: NewTask, actor: string, { scripted } = { scripted: false }): Promise<Task> {
-    const { ledger, repositories } = this.#services;
+    const { ledger, repositories, config } = this.#services;
     if (/^https?:\/\/\S+\/issues\/\d+\S*$/.test(input.prompt.trim())) {
       throw new WhrError('usage', "A plain git remote has no issues to read. Give the issue's text as the prompt.");
     }
     const agent = findAgent(input.agent).name;
     const repository = repositories.get(input.repository);
+    if (!config.isSettled(repository.name)) {
+      throw new WhrError(
+        'needs_human',
+        `The policy that the config gives ${repository.name} is not confirmed. Run \`whr policy confirm\`.`,
+      );
+    }
+    const mode = input.mode ? checkMode(input.mode, repository) : modeInForce(repository).value;
     this.#services.upstreamOf({ scripted });
     const targetBranch = await repositories.targetBranch(repository, AbortSignal.timeout(FORGE_ANSWER_MS));
 
@@ -39,7 +50,7 @@ export class Tasks {
     const title = firstLine(prompt, TITLE_CHARACTERS).replace(/\p{Cc}/gu, ' ');
     const { name, workflow } = repository;
     const branch = `agent/${id}-${slugOf(title)}`;
-    const mode = input.mode ?? repository.permission_mode ?? defaultPermissionMode(workflow);
+    const policies = { policy: input.policy ?? {}, startPolicy: repository.policy };
     ledger.store.transaction(() => {
       const chosen = { repository: name, branch, workflow, agent, mode, model: input.model ?? null, scripted };
       const fresh = {
@@ -49,11 +60,16 @@ export class Tasks {
         createdAt: now(),
         updatedAt: now(),
       } as const;
-      ledger.tasks.insert({ id, title, prompt, targetBranch, startedBy: actor, ...chosen, ...fresh });
+      ledger.tasks.insert({ id, title, prompt, targetBranch, startedBy: actor, ...chosen, ...policies, ...fresh });
       ledger.events.audit(
         'task.created',
         actor,
-        { ...chosen, target_branch: targetBranch, prompt: `sha256:${sha256(prompt)}` },
+        {
+          ...chosen,
+          policy: canonicalJson(policies.policy),
+          target_branch: targetBranch,
+          prompt: `sha256:${sha256(prompt)}`,
+        },
         id,
       );
       ledger.messages.add(id, prompt, actor);
@@ -108,13 +124,31 @@ export class Tasks {
     const { store, tasks, decisions, messages, events } = this.#services.ledger;
     return store.transaction(() => {
       const task = this.#unended(id);
-      const held = decisions.openOf(task.id).some(({ request }) => !request);
+      const held = decisions.openOf(task.id).some(isAboutResult);
       // These steps are not cut off half way. They hand over to the agent when they are through.
       const finishesFirst = task.step === 'provision' || (!held && (task.step === 'collect' || task.step === 'push'));
       events.audit('task.message', actor, { text: `sha256:${sha256(text)}` }, task.id);
       messages.add(task.id, text, actor);
-      decisions.supersede(task.id, ({ request }) => !request);
+      decisions.supersede(task.id, isAboutResult);
       return toTask(tasks.update(task.id, { step: finishesFirst ? task.step : 'agent', fixRounds: 0 }));
+    });
+  }
+
+  /** A working agent changes over at its next tool call, in the same conversation. */
+  setMode(id: string, mode: PermissionMode, actor: string): Task {
+    const { ledger, repositories } = this.#services;
+    const task = this.#unended(id);
+    const repository = repositories.get(task.repository);
+    if (modeInForce(repository, { ...task, mode: checkMode(mode, repository) }).value !== mode) {
+      throw new WhrError(
+        'forbidden',
+        `${repository.name} became published after this task began, so it keeps asking. Start a new task.`,
+      );
+    }
+    return ledger.store.transaction(() => {
+      ledger.events.audit('task.mode', actor, { from: task.mode, to: mode }, task.id);
+      for (const run of ledger.runs.live(task.id)) ledger.runs.addReply(run.id, findAgent(task.agent).encodeMode(mode));
+      return toTask(ledger.tasks.update(task.id, { mode }));
     });
   }
 
@@ -123,7 +157,7 @@ export class Tasks {
     const { ledger, sandboxes } = this.#services;
     const task = this.#interruptible(id);
     if (task.paused) return toTask(task);
-    if (task.step === 'idle' || ledger.decisions.openOf(task.id).some(({ request }) => !request)) {
+    if (task.step === 'idle' || ledger.decisions.openOf(task.id).some(isAboutResult)) {
       throw new WhrError(
         'conflict',
         `Task ${task.id} is not working, so there is nothing to pause. See \`whr show ${task.id}\`.`,
@@ -169,7 +203,8 @@ export class Tasks {
   /** A push that was cut off may or may not have arrived, so one under way is left to finish. */
   #interruptible(id: string): TaskRow {
     const task = this.#unended(id);
-    if (task.activity !== 'pushing') return task;
+    const isHeld = task.paused || this.#services.ledger.decisions.openOf(task.id).some(({ holdsTask }) => holdsTask);
+    if (task.step !== 'push' || isHeld) return task;
     throw new WhrError('conflict', `Task ${task.id} is being pushed. Try again in a moment, or use \`whr kill-all\`.`);
   }
 }

@@ -1,3 +1,4 @@
+import { actionInForce } from '../../policy/in-force.ts';
 import { BundleError } from '../../publish/bundle-error.ts';
 import { prepareCandidate } from '../../publish/prepare-candidate.ts';
 import { CloneError } from '../../workspaces/clone.ts';
@@ -12,6 +13,15 @@ export const collect: StepFunction = async (services, due, signal) => {
   const { ledger, repositories, sandboxes, botKey, scratchFolder, config } = services;
   const repository = repositories.get(task.repository);
   const fastForwards = workflowOf(task, repository) === 'prototype';
+  const commits = actionInForce('commit', repository, task).verdict;
+  if (commits === 'forbid') {
+    return record(services, signal, () => {
+      ledger.events.transcript('notice', task.id, {
+        text: 'The policy forbids commits, so nothing is offered for review.',
+      });
+      advance(ledger, task.id, 'idle');
+    });
+  }
   const targetSha = await repositories.forge(repository).fetchBranch(task.targetBranch, signal);
 
   const prepared = await sandboxes
@@ -21,7 +31,7 @@ export const collect: StepFunction = async (services, due, signal) => {
         title: task.title,
         knownTarget: filled(task.targetSha),
         mustContainTarget: fastForwards,
-        mayCommit: true,
+        mayCommit: commits === 'auto',
       });
       if (!(await clone.newHead())) return undefined;
       const candidate = await clone.exportBundle((bundle) =>
@@ -53,12 +63,12 @@ export const collect: StepFunction = async (services, due, signal) => {
 
   record(services, signal, () => {
     if (!prepared) return void advance(ledger, task.id, 'idle', { targetSha });
-    const { sha, baseSha, commits } = prepared;
+    const { sha, baseSha } = prepared;
     ledger.candidates.save({ taskId: task.id, ...prepared });
     ledger.events.audit(
       'candidate.prepared',
       'supervisor',
-      { sha, base_sha: baseSha, commits: commits.length },
+      { sha, base_sha: baseSha, commits: prepared.commits.length },
       task.id,
     );
     advance(ledger, task.id, 'check', { targetSha, workSha: sha, workBaseSha: baseSha });

@@ -1,8 +1,16 @@
-import { isWorkflow, stricterWorkflow, type Workflow } from '../../../lib/policy.ts';
+import type { Workflow } from '../../../lib/policy.ts';
+import type { Alerts } from '../../alerts/alerts.ts';
+import type { Budgets } from '../../budgets/budgets.ts';
+import type { Slots } from '../../budgets/slots.ts';
 import type { Guest } from '../../channel/guest.ts';
-import type { ConfigFile } from '../../config/config-file.ts';
 import type { RepositoryConfig } from '../../config/schema.ts';
+import type { Egress } from '../../egress/egress.ts';
+import type { Network } from '../../egress/proxy/network.ts';
 import type { Upstream } from '../../gateway/gateway.ts';
+import type { ConfirmedConfig } from '../../policy/confirmed-config.ts';
+import { workflowInForce } from '../../policy/in-force.ts';
+import type { PolicyChanges } from '../../policy/policy-changes.ts';
+import type { Judge } from '../../policy/tools/judge.ts';
 import type { Repositories } from '../../repositories/repositories.ts';
 import type { Sandboxes } from '../../sandboxes/sandboxes.ts';
 import type { BotKey } from '../../secrets/bot-key.ts';
@@ -10,12 +18,18 @@ import type { ToolStore } from '../../tools/tool-store.ts';
 import { Clone } from '../../workspaces/clone.ts';
 import type { Ledger } from '../ledger.ts';
 import type { TaskRow } from '../task-state.ts';
-import { Trouble } from '../trouble.ts';
 
 /** What the steps of a task work with. */
 export interface Services {
   ledger: Ledger;
-  config: ConfigFile;
+  config: ConfirmedConfig;
+  changes: PolicyChanges;
+  judge: Judge;
+  network: Network;
+  egress: Egress;
+  budgets: Budgets;
+  slots: Slots;
+  alerts: Alerts;
   repositories: Repositories;
   sandboxes: Sandboxes;
   tools: ToolStore;
@@ -60,9 +74,7 @@ export function cloneOf(
 
 /** The stricter of the preset that the task started under and the repository's present one. */
 export function workflowOf(task: TaskRow, repository: RepositoryConfig): Workflow {
-  if (isWorkflow(task.workflow)) return stricterWorkflow(task.workflow, repository.workflow);
-  const detail = `It is stored as ${JSON.stringify(task.workflow)}. Cancel the task, which saves its work, and start a new one.`;
-  throw new Trouble('workspace', "The task's workflow cannot be read", detail);
+  return workflowInForce(repository, task).value;
 }
 
 /** A column that an earlier step has filled. */

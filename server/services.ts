@@ -1,0 +1,124 @@
+import { rmSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import type { Home } from '../lib/home.ts';
+import { Alerts } from './alerts/alerts.ts';
+import { Budgets } from './budgets/budgets.ts';
+import { Slots } from './budgets/slots.ts';
+import { Answers } from './decisions/answers.ts';
+import type { Demo } from './demo/demo.ts';
+import { Egress } from './egress/egress.ts';
+import { Network } from './egress/proxy/network.ts';
+import type { EventLog } from './events/event-log.ts';
+import type { ProviderKeys } from './gateway/provider-keys.ts';
+import type { ConfirmedConfig } from './policy/confirmed-config.ts';
+import { actionInForce, modeInForce } from './policy/in-force.ts';
+import { PolicyChanges } from './policy/policy-changes.ts';
+import { Judge } from './policy/tools/judge.ts';
+import { Repositories } from './repositories/repositories.ts';
+import { BubblewrapRuntime } from './runtimes/bubblewrap/bubblewrap.ts';
+import { INSIDE } from './runtimes/runtime.ts';
+import { Sandboxes } from './sandboxes/sandboxes.ts';
+import type { BotKey } from './secrets/bot-key.ts';
+import type { Redactor } from './secrets/redactor.ts';
+import { makePrivateFolder, type SecretFiles } from './secrets/secret-files.ts';
+import type { Store } from './store/database.ts';
+import { createLedger } from './tasks/ledger.ts';
+import type { Services } from './tasks/steps/step.ts';
+import { ToolStore } from './tools/tool-store.ts';
+
+export interface Base {
+  home: Home;
+  packageRoot: string;
+  config: ConfirmedConfig;
+  store: Store;
+  events: EventLog;
+  redactor: Redactor;
+  secrets: SecretFiles;
+  botKey: BotKey;
+  keys: ProviderKeys;
+  demo: Demo;
+  ownPorts(): number[];
+  log(message: string): void;
+}
+
+/** Wires together what tasks work with. `node` is the tool store's, which the web process runs too. */
+export async function assembleServices(base: Base, onStop: (step: () => unknown) => void) {
+  const { home, packageRoot, config, store, events, redactor, secrets, botKey, keys, demo, ownPorts, log } = base;
+  const ledger = createLedger({
+    store,
+    events,
+    redactor,
+    timeoutHours: () => config.lastGood().decision_timeout_hours,
+  });
+
+  const tools = new ToolStore({ folder: join(home.state, 'tools'), packageRoot, events });
+  const { node, guest } = await tools.prepareBase();
+  const network = new Network({ config, secrets, tools, ownPorts });
+  await network.prepare();
+  const guestCommand = [node, guest].map((path) => posix.join(INSIDE.tools, path));
+  const sandboxes = new Sandboxes({
+    runtime: new BubblewrapRuntime({ state: home.state, tools: tools.folder, guest: guestCommand }),
+    node,
+    settings: () => config.lastGood().environment,
+    networkEnvironment: () => network.environment(),
+  });
+  const repositories = new Repositories({
+    home,
+    config,
+    store,
+    events,
+    secrets,
+    redactor,
+    network,
+    builtIn: [demo.repository],
+  });
+  const scratchFolder = join(home.state, 'scratch');
+  rmSync(scratchFolder, { recursive: true, force: true });
+
+  const alerts = new Alerts({ ledger, config, log });
+  const slots = new Slots({ ledger, config });
+  onStop(() => slots.close());
+  const budgets = new Budgets({ ledger, config, alerts, slots });
+  const egress = new Egress({ ledger, config, repositories, network, alerts, log });
+  onStop(() => egress.close());
+  const changes = new PolicyChanges(ledger, config);
+  const judge = await Judge.open({
+    ledger,
+    repositories,
+    grammarFile: join(packageRoot, 'dist/tree-sitter-bash.wasm'),
+    actionVerdict: (action, repository, task) => actionInForce(action, repositories.get(repository), task).verdict,
+    modeOf: (repository, task) => modeInForce(repositories.get(repository), task).value,
+    log,
+  });
+
+  const services: Services = {
+    ...{
+      ledger,
+      config,
+      changes,
+      judge,
+      network,
+      egress,
+      budgets,
+      slots,
+      alerts,
+      repositories,
+      sandboxes,
+      tools,
+      botKey,
+    },
+    scratchFolder: makePrivateFolder(scratchFolder),
+    upstreamOf({ scripted }) {
+      if (scripted) return demo.upstream;
+      const upstream = keys.upstream();
+      return { ...upstream, agent: network.agentFor(upstream.url) };
+    },
+  };
+  const answers = new Answers(ledger, {
+    tool: (row, answer) => judge.applyAnswer(row, answer),
+    egress: (row, answer) => egress.applyAnswer(row, answer),
+    change: (row, answer) => changes.applyAnswer(row, answer),
+    trouble: (row, answer) => budgets.applyAnswer(row, answer),
+  });
+  return { services, answers, node: join(tools.folder, node) };
+}

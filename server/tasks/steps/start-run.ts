@@ -1,0 +1,95 @@
+import { posix } from 'node:path';
+import { MODEL_PORT } from '../../../lib/channel.ts';
+import { formatBytes, LIMITS } from '../../../lib/limits.ts';
+import { findAgent } from '../../agents/agents.ts';
+import { modeInForce } from '../../policy/in-force.ts';
+import { INSIDE } from '../../runtimes/runtime.ts';
+import { houseRules, INTERRUPTED } from '../briefings.ts';
+import type { TaskRow } from '../task-state.ts';
+import { filled, record, type Services } from './step.ts';
+
+const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md'];
+
+/** Waits for a free slot, then starts the agent in a new sandbox. It is told nothing until the run is followed. */
+export async function startRun(services: Services, taskId: string, signal: AbortSignal) {
+  const { ledger, sandboxes, repositories, judge, budgets, slots } = services;
+  const { store, events, tasks, runs, messages } = ledger;
+  store.transaction(() => {
+    runs.endLive(taskId, 'interrupted');
+    tasks.update(taskId);
+  });
+  services.upstreamOf(tasks.get(taskId));
+  budgets.assertCanStart(tasks.get(taskId));
+  const binary = await installAgent(services, tasks.get(taskId), signal);
+  const files = await readInstructions(services, tasks.get(taskId));
+  await slots.admit(taskId, signal);
+
+  signal.throwIfAborted();
+  const { run, token } = store.transaction(() => {
+    const { agentSession, repository } = tasks.get(taskId);
+    const cutShort = agentSession !== null && runs.last(taskId)?.state !== 'stopped';
+    messages.gather(taskId, cutShort ? INTERRUPTED : undefined);
+    return runs.begin(taskId, judge.startRulesOf(repositories.get(repository)));
+  });
+  const guest = await sandboxes.startLasting(run.sandboxId, taskId, signal);
+  try {
+    const task = tasks.get(taskId);
+    const repository = repositories.get(task.repository);
+    const mode = modeInForce(repository, task).value;
+    await guest.startAgent(
+      findAgent(task.agent).launch({
+        binary,
+        session: task.agentSession,
+        mode,
+        model: task.model,
+        instructions: houseRules(task, repository.check, files),
+        gateway: { url: `http://127.0.0.1:${MODEL_PORT}`, token },
+        maxCostUsd: budgets.costBackstop(task),
+        env: sandboxes.environment(repository.env),
+      }),
+    );
+    record(services, signal, () => {
+      const data = { run: run.id, agent: task.agent, mode, resumed: task.agentSession !== null };
+      runs.update(run.id, { state: 'running' });
+      events.audit('run.started', 'supervisor', data, taskId);
+    });
+    return { run, guest };
+  } catch (error) {
+    guest.close();
+    throw error;
+  }
+}
+
+/** Returns its program, as seen inside a sandbox. */
+async function installAgent({ ledger, tools }: Services, { id, agent }: TaskRow, signal: AbortSignal): Promise<string> {
+  if (!tools.installed(agent)) {
+    ledger.events.transcript('notice', id, { text: `Installing ${agent} into the tool store. This happens once.` });
+  }
+  return posix.join(INSIDE.tools, await unlessAborted(tools.ensure(agent), signal));
+}
+
+/** From the target branch in the supervisor's own copy, so that an agent cannot write its next instructions. */
+async function readInstructions({ repositories }: Services, task: TaskRow) {
+  const files: { path: string; text: string }[] = [];
+  let room = LIMITS.instructionsBytes;
+  for (const path of INSTRUCTION_FILES) {
+    const file =
+      room > 0 ? await repositories.mirror(task.repository).readFile(filled(task.targetSha), path, room) : undefined;
+    if (!file || files.some(({ text }) => text === file.text)) continue;
+    room -= Buffer.byteLength(file.text);
+    files.push({
+      path,
+      text: file.cut ? `${file.text}\n[cut at the limit of ${formatBytes(LIMITS.instructionsBytes)}]` : file.text,
+    });
+  }
+  return files;
+}
+
+/** Stops waiting, but lets the work go on for whoever needs it next. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
