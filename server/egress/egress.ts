@@ -30,6 +30,8 @@ export interface EgressParts {
 /** As a user names it. A task's id may be a prefix, and stands for its repository too. */
 export type GivenScope = Pick<LogQuery, 'repository' | 'task'>;
 
+export type ServedSandbox = Pick<SandboxGate, 'holdTaskForAnswers'>;
+
 /** Who may go where: the standing answers, the Decisions that lead to them, and the log of what was asked. */
 export class Egress {
   readonly offers: Offers;
@@ -53,10 +55,10 @@ export class Egress {
   }
 
   /** Gives a sandbox its proxy until the channel closes. */
-  serve(guest: Guest, user: EgressUser): Pick<SandboxGate, 'holdTaskForAnswers'> {
+  serve(guest: Guest, user: EgressUser): ServedSandbox {
     const gate = this.gates.open(user);
     guest.closed.then(() => this.gates.shut(gate));
-    guest.accept('proxy', createProxy({ gate, network: this.#parts.network }));
+    guest.accept('proxy', createProxy({ gate, network: this.#parts.network })).catch(() => guest.close());
     return gate;
   }
 

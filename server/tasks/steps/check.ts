@@ -1,6 +1,6 @@
 import type { CheckResult, SecretFinding } from '../../../lib/api/objects.ts';
 import { isWhrError } from '../../../lib/errors.ts';
-import type { Egress } from '../../egress/egress.ts';
+import type { ServedSandbox } from '../../egress/egress.ts';
 import { INSIDE } from '../../runtimes/runtime.ts';
 import { shellLine, Tail } from '../../sandboxes/commands.ts';
 import type { TaskRow } from '../task-state.ts';
@@ -42,7 +42,7 @@ async function runCheck(
 
   const started = performance.now();
   const tail = new Tail();
-  let gate: ReturnType<Egress['serve']> | undefined;
+  let gate: ServedSandbox | undefined;
   let code: number | null = null;
   try {
     code = await sandboxes.withScratch(signal, async (guest, { id, pauseClock }) => {

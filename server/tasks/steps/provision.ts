@@ -1,3 +1,4 @@
+import type { ServedSandbox } from '../../egress/egress.ts';
 import { Trouble } from '../trouble.ts';
 import { cloneOf, record, type StepFunction, workflowOf } from './step.ts';
 
@@ -8,24 +9,28 @@ import { cloneOf, record, type StepFunction, workflowOf } from './step.ts';
 export const provision: StepFunction = async (services, task, signal) => {
   const { ledger, repositories, sandboxes, egress } = services;
   const repository = repositories.get(task.repository);
+  const { name, setup, env } = repository;
   if (await egress.offers.make(task, workflowOf(task, repository), signal)) return;
   const targetSha = await repositories.forge(repository).fetchBranch(task.targetBranch, signal);
 
   await sandboxes.stopOn(task.id);
   await sandboxes.runtime.createWorkspace(task.id);
-  const isReady = await sandboxes.withWorkspace(task.id, signal, async (guest, { id, pauseClock }) => {
-    const clone = cloneOf(services, task, guest, targetSha, signal, repository.env);
-    await clone.create(targetSha);
-    const { name, setup } = repository;
-    if (!setup) return true;
-    const during = () => `Set-up: ${setup}`;
-    const gate = egress.serve(guest, { sandbox: id, task: task.id, repository: name, during, waiting: pauseClock });
-    const { code, output } = await clone.run(setup);
-    if (code === 0) return true;
-    if (gate.holdTaskForAnswers()) return false;
-    throw new Trouble('workspace', 'The set-up command failed', `${setup} exited with ${code}:\n${output}`);
-  });
-  if (!isReady) return;
+  let gate: ServedSandbox | undefined;
+  try {
+    await sandboxes.withWorkspace(task.id, signal, async (guest, { id, pauseClock }) => {
+      const clone = cloneOf(services, task, guest, targetSha, signal, env);
+      await clone.create(targetSha);
+      if (!setup) return;
+      const during = () => `Set-up: ${setup}`;
+      gate = egress.serve(guest, { sandbox: id, task: task.id, repository: name, during, waiting: pauseClock });
+      const { code, output } = await clone.run(setup);
+      if (code === 0) return;
+      throw new Trouble('workspace', 'The set-up command failed', `${setup} exited with ${code}:\n${output}`);
+    });
+  } catch (error) {
+    if (!signal.aborted && gate?.holdTaskForAnswers()) return;
+    throw error;
+  }
 
   const notices = await repositories.mirror(task.repository).notices(targetSha);
   record(services, signal, () => {
