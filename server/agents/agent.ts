@@ -12,7 +12,8 @@ export interface AgentLaunch {
   /** Added to the agent's own system prompt. */
   instructions: string;
   gateway: { url: string; token: string };
-  maxCostUsd: number;
+  /** A backstop behind the gateway's own count. */
+  maxCostUsd: number | undefined;
   env: Record<string, string>;
 }
 
@@ -24,6 +25,15 @@ export interface AgentRequest {
 
 export type AgentAnswer = { allow: true; answers?: string[] } | { allow: false; reason: string };
 
+/** What a tool call would do. `plan` asks to end planning and begin the work. */
+export type ToolEffect =
+  | { kind: 'shell'; line: string }
+  | { kind: 'read' | 'write'; path: string; recursive: boolean }
+  | { kind: 'none' | 'plan' | 'unknown' };
+
+/** `ask` makes the agent request the call again for a human, and `defer` leaves it to the agent's own mode. */
+export type Screening = { verdict: 'allow' | 'ask' | 'defer' } | { verdict: 'deny'; reason: string };
+
 export type AgentFailure = 'key_refused' | 'model' | 'budget' | 'session_lost' | 'other';
 
 /** What an agent's output means. All of it is the agent's claim, and none of it is trusted. */
@@ -34,13 +44,12 @@ export type AgentEvent =
   | { type: 'notice'; text: string }
   | { type: 'tool_call'; call: string; tool: string; summary: string; input: Record<string, unknown> }
   | { type: 'tool_result'; call: string; text: string; failed: boolean }
-  /** `command` is set where the tool runs a shell line. */
-  | { type: 'permission'; request: AgentRequest; tool: string; summary: string; command: string | undefined }
+  /** Every call is first screened, with `isScreening`, even one that the agent would run unasked. */
+  | { type: 'permission'; request: AgentRequest; tool: string; summary: string; isScreening: boolean }
   | { type: 'question'; request: AgentRequest; questions: Question[] }
   | { type: 'request_withdrawn'; id: string }
   /** A request that needs no human, with the line that answers it. */
   | { type: 'reply'; line: string }
-  | { type: 'cost'; usd: number }
   | { type: 'turn_ended'; text: string }
   | { type: 'failed'; failure: AgentFailure; text: string };
 
@@ -49,9 +58,15 @@ export interface Agent {
   /** Also its name in the tool store. */
   readonly name: string;
   launch(options: AgentLaunch): ProcessSpec;
+  /** The lines that the process must get before any other. */
+  readonly greeting: string[];
   /** `id` is a UUID, which comes back in `message_taken`. */
   encodeMessage(id: string, text: string): string;
   encodeAnswer(request: AgentRequest, answer: AgentAnswer): string;
+  encodeScreening(request: AgentRequest, screening: Screening): string;
+  /** Changes the mode of a live process. */
+  encodeMode(mode: PermissionMode): string;
+  effectOf(tool: string, input: Record<string, unknown>): ToolEffect;
   /** A message of an unknown type means nothing. */
   decode(message: unknown): AgentEvent[];
 }

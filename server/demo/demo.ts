@@ -7,7 +7,7 @@ import { git } from '../git/run-git.ts';
 import { listenOnSocket } from '../lifecycle/unix-socket.ts';
 import { makePrivateFolder } from '../secrets/secret-files.ts';
 import { SAMPLE_FILES } from './sample.ts';
-import { DEMO_ALLOWED_COMMANDS, DEMO_SCRIPT } from './script.ts';
+import { DEMO_ASKED_COMMANDS, DEMO_SCRIPT } from './script.ts';
 import { answerFromScript } from './scripted-model.ts';
 
 const MAIN = 'refs/heads/main';
@@ -29,7 +29,7 @@ export class Demo {
       name: 'whr-demo',
       url: join(folder, 'split-bill.git'),
       check: 'node --test',
-      allowed_commands: DEMO_ALLOWED_COMMANDS,
+      asked_commands: DEMO_ASKED_COMMANDS,
     });
     this.upstream = { url: new URL('http://scripted-model.invalid'), socketPath: this.#socket, key: 'none', allow: [] };
   }

@@ -11,8 +11,8 @@ const FIRST_PAYS = 'The first person';
 const COMMIT_FIX = 'git commit --all --message "Hand out the cents that are left over"';
 const COMMIT_TEST = 'git add --all && git commit --message "Test that the shares always add up"';
 
-/** The demo asks about one command, to show a prompt, and not about these. */
-export const DEMO_ALLOWED_COMMANDS = [COMMIT_FIX, COMMIT_TEST];
+/** The default rules would allow this too. The demo asks about it, to show a prompt. */
+export const DEMO_ASKED_COMMANDS = ['node --test'];
 
 const call = (text: string, tool: string, input: Record<string, unknown>): Reply => ({
   text,

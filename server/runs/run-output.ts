@@ -1,23 +1,25 @@
-import { messageOf } from '../../lib/errors.ts';
-import { FRAME, type Frame } from '../../lib/frames.ts';
 import { formatBytes, LIMITS } from '../../lib/limits.ts';
-import { NotJsonError, parseUntrustedJson } from '../../lib/untrusted-json.ts';
-import type { Agent, AgentAnswer, AgentEvent, AgentFailure, AgentRequest } from '../agents/agent.ts';
-import { parseExit } from '../channel/guest.ts';
+import type { Agent, AgentAnswer, AgentFailure, AgentRequest } from '../agents/agent.ts';
 import type { NewDecision } from '../decisions/decision-records.ts';
 import { cutToLimit } from '../events/event-log.ts';
+import { REDACTED } from '../secrets/redactor.ts';
 import { sessionLost } from '../tasks/briefings.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import { firstLine } from '../tasks/title.ts';
 import { Trouble } from '../tasks/trouble.ts';
+import { type JudgedEvent, type Reading, tooMuch } from './run-output-reading.ts';
 import type { RunRow } from './run-records.ts';
 
 /** The run ended in an orderly way, or with trouble, or it goes on. */
 export type Outcome = 'ended' | Trouble | undefined;
 
 const SUMMARY_CHARACTERS = 300;
-/** What a frame counts for at least, so that a flood of tiny ones also meets the transcript's limit. */
-const MIN_FRAME_BYTES = 512;
+const MAX_OPEN_CALLS = 32;
+
+const RULE_OPTIONS = [
+  { id: 'task', label: 'Allow for this task' },
+  { id: 'always', label: 'Always allow in this repository' },
+];
 
 const FAILURES: Record<AgentFailure, (text: string) => Trouble> = {
   key_refused: (text) =>
@@ -28,7 +30,11 @@ const FAILURES: Record<AgentFailure, (text: string) => Trouble> = {
     ),
   model: (text) => new Trouble('model', 'A model request failed', text),
   budget: (text) =>
-    new Trouble('budget', 'The run used up its cost budget', `${text}\n\nThe limit is budgets.per_run.max_cost_usd.`),
+    new Trouble(
+      'budget',
+      'The run used up its cost budget',
+      `${text}\n\nThe agent stopped by its own count of the cost.`,
+    ),
   session_lost: (text) =>
     new Trouble(
       'agent',
@@ -43,23 +49,21 @@ export class RunOutput {
   readonly #ledger: Ledger;
   readonly #agent: Agent;
   readonly #run: Pick<RunRow, 'id' | 'taskId'>;
-  readonly #allowedCommands: string[];
 
-  constructor(ledger: Ledger, agent: Agent, run: RunRow, allowedCommands: string[]) {
+  constructor(ledger: Ledger, agent: Agent, run: RunRow) {
     this.#ledger = ledger;
     this.#agent = agent;
     this.#run = run;
-    this.#allowedCommands = allowedCommands;
   }
 
   /** Call it inside a transaction, which must also act on the outcome. */
-  take(frames: Frame[]): Outcome {
+  take(frames: Reading[]): Outcome {
     const { runs } = this.#ledger;
     let { outputCursor, outputBytes } = runs.get(this.#run.id);
     let outcome: Outcome;
     for (const frame of frames) {
       outputCursor++;
-      outputBytes += Math.max(frame.payload.length, MIN_FRAME_BYTES);
+      outputBytes += frame.bytes;
       outcome =
         outputBytes > LIMITS.transcriptBytesPerRun
           ? tooMuch('output', LIMITS.transcriptBytesPerRun)
@@ -70,34 +74,17 @@ export class RunOutput {
     return outcome;
   }
 
-  #takeFrame({ type, payload }: Frame): Outcome {
-    if (type === FRAME.longLine) return tooMuch('message', LIMITS.agentLineBytes);
-    if (type === FRAME.exit) {
-      const { code, stderr } = parseExit(payload);
-      return new Trouble(
-        'agent',
-        'The agent crashed',
-        `It exited with code ${code} before its turn ended.\n${stderr}`.trim(),
-      );
-    }
-    let message: unknown;
-    try {
-      message = parseUntrustedJson(payload, { maxBytes: LIMITS.agentLineBytes });
-    } catch (error) {
-      // JSON that is refused may be a request, on which the agent would wait for ever.
-      if (!(error instanceof NotJsonError))
-        return new Trouble('agent', 'The agent sent a refused message', messageOf(error));
-      return payload.length === 0 ? undefined : this.#apply({ type: 'notice', text: `The agent printed: ${payload}` });
-    }
-    for (const event of this.#agent.decode(this.#ledger.redactor.value(message))) {
+  #takeFrame({ events }: Reading): Outcome {
+    if (events instanceof Trouble) return events;
+    for (const event of events) {
       const outcome = this.#apply(event);
       if (outcome) return outcome;
     }
     return undefined;
   }
 
-  #apply(event: AgentEvent): Outcome {
-    const { events, tasks, runs, decisions, messages } = this.#ledger;
+  #apply(event: JudgedEvent): Outcome {
+    const { events, tasks, decisions, messages } = this.#ledger;
     const { id: runId, taskId } = this.#run;
     switch (event.type) {
       case 'session':
@@ -116,9 +103,11 @@ export class RunOutput {
           summary: firstLine(summary, SUMMARY_CHARACTERS),
           input: JSON.stringify(input, null, 2),
         };
+        this.#noteCall(call, data.summary ? `${tool}: ${data.summary}` : tool);
         return void events.transcript('agent.tool_call', taskId, data, 'agent');
       }
       case 'tool_result':
+        this.#noteCall(event.call, undefined);
         return void events.transcript(
           'agent.tool_result',
           taskId,
@@ -126,7 +115,7 @@ export class RunOutput {
           'agent',
         );
       case 'permission':
-        return void this.#askPermission(event);
+        return void this.#permit(event);
       case 'question':
         return void this.#ask(event.request, {
           title: event.questions[0]?.question ?? '',
@@ -138,8 +127,6 @@ export class RunOutput {
         return void tasks.update(taskId);
       case 'reply':
         return void this.#reply(event.line);
-      case 'cost':
-        return void runs.update(runId, { costUsd: (runs.get(runId).costUsd ?? 0) + event.usd });
       case 'turn_ended':
         return this.#endTurn(event.text);
       case 'failed':
@@ -147,20 +134,49 @@ export class RunOutput {
     }
   }
 
-  #askPermission({ request, tool, summary, command }: Extract<AgentEvent, { type: 'permission' }>): void {
-    if (command !== undefined && this.#allowedCommands.includes(command)) {
-      this.#ledger.events.audit('tool.allowed', 'supervisor', { tool, rule: command }, this.#run.taskId);
+  /** Without a description, the call has returned. */
+  #noteCall(call: string, description: string | undefined): void {
+    const { runs } = this.#ledger;
+    const open = Object.entries(runs.get(this.#run.id).openCalls).filter(([id]) => id !== call);
+    if (description !== undefined) open.push([call, description]);
+    runs.update(this.#run.id, { openCalls: Object.fromEntries(open.slice(-MAX_OPEN_CALLS)) });
+  }
+
+  #permit({ request, tool, summary, isScreening, judgement }: Extract<JudgedEvent, { type: 'permission' }>): void {
+    const { events } = this.#ledger;
+    const { taskId } = this.#run;
+    const deny = (reason: string) =>
+      isScreening
+        ? this.#reply(this.#agent.encodeScreening(request, { verdict: 'deny', reason }))
+        : this.#answer(request, { allow: false, reason });
+
+    if ('failure' in judgement) {
+      const text = `The rule checker failed, so this ${tool} call was denied: ${judgement.failure}`;
+      events.audit('tool.check_failed', 'supervisor', { tool, error: judgement.failure }, taskId);
+      events.transcript('notice', taskId, { text });
+      deny(text);
+    } else if (judgement.verdict === 'forbid') {
+      const rule = judgement.parts.find((part) => part.rule?.verdict === 'forbid')?.rule?.pattern ?? null;
+      events.audit('tool.denied', 'supervisor', { tool, call: summary, rule, mode: judgement.mode }, taskId);
+      deny(`The developer's rules deny this. ${judgement.reason}`);
+    } else if (isScreening) {
+      const verdict = judgement.isLeftToAgent ? 'defer' : judgement.verdict === 'auto' ? 'allow' : 'ask';
+      this.#reply(this.#agent.encodeScreening(request, { verdict }));
+    } else if (judgement.verdict === 'auto') {
       this.#answer(request, { allow: true });
-      return;
+    } else {
+      // A rule that held a secret no longer says what the call does.
+      const rules = judgement.offers.some((rule) => rule.includes(REDACTED)) ? [] : judgement.offers;
+      this.#ask(request, {
+        title: summary ? `${tool}: ${summary}` : tool,
+        subject: { kind: 'tool', tool, input: request.input, reason: judgement.reason, rules },
+        options: [
+          { id: 'approve', label: 'Allow once' },
+          ...(rules.length > 0 ? RULE_OPTIONS : []),
+          { id: 'reject', label: 'Deny' },
+        ],
+      });
     }
-    this.#ask(request, {
-      title: summary ? `${tool}: ${summary}` : tool,
-      subject: { kind: 'tool', tool, input: request.input },
-      options: [
-        { id: 'approve', label: 'Allow' },
-        { id: 'reject', label: 'Deny' },
-      ],
-    });
   }
 
   #ask(request: AgentRequest, decision: NewDecision): void {
@@ -208,11 +224,6 @@ export class RunOutput {
     messages.gather(taskId, sessionLost(prompt));
     return FAILURES.session_lost(text);
   }
-}
-
-function tooMuch(what: 'output' | 'message', limit: number): Trouble {
-  const detail = `${what === 'output' ? "One run's output" : 'One message'} may be up to ${formatBytes(limit)}.`;
-  return new Trouble('agent', `The agent's ${what} is too large`, detail);
 }
 
 function whyNotAsked({ input }: AgentRequest, open: number): string | undefined {

@@ -1,9 +1,12 @@
 import { INSIDE } from '../../runtimes/runtime.ts';
 import type { Agent } from '../agent.ts';
 import { decode } from './decode.ts';
-import { encodeAnswer, encodeMessage } from './encode.ts';
+import { effectOf } from './effects.ts';
+import { encodeAnswer, encodeMessage, encodeMode, encodeScreening, GREETING, ownMode } from './encode.ts';
 
 const INSTRUCTIONS_FILE = '/tmp/whr/instructions.md';
+/** Rules resolve a line's paths from the clone, so the shell must not stay where the last line left it. */
+const SHELL_NOTE = `Every Bash call starts in ${INSIDE.clone}: a cd lasts only for that call.`;
 
 /** These need a network, a process that outlives the turn, or a second checkout. */
 const UNAVAILABLE_TOOLS = [
@@ -25,12 +28,12 @@ export const claude: Agent = {
   launch: ({ binary, session, mode, model, instructions, gateway, maxCostUsd, env }) => ({
     argv: [
       ...[binary, '--print', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
-      ...['--replay-user-messages', '--permission-prompt-tool', 'stdio', '--permission-mode', mode],
+      ...['--replay-user-messages', '--permission-prompt-tool', 'stdio', '--permission-mode', ownMode(mode)],
       // No settings from any folder: the repository's, or any that the agent planted in its home, could run hooks
       // that answer prompts. This also drops CLAUDE.md, which comes back inside the instructions.
       ...['--setting-sources', '', '--strict-mcp-config', '--disable-slash-commands'],
       ...['--append-system-prompt-file', INSTRUCTIONS_FILE, '--disallowed-tools', UNAVAILABLE_TOOLS.join(',')],
-      ...['--max-budget-usd', String(maxCostUsd)],
+      ...(maxCostUsd === undefined ? [] : ['--max-budget-usd', String(maxCostUsd)]),
       ...(model ? ['--model', model] : []),
       ...(session ? ['--resume', session] : []),
     ],
@@ -41,11 +44,17 @@ export const claude: Agent = {
       ANTHROPIC_API_KEY: gateway.token,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+      CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1',
       DISABLE_AUTOUPDATER: '1',
     },
-    files: { [INSTRUCTIONS_FILE]: instructions },
+    files: { [INSTRUCTIONS_FILE]: `${SHELL_NOTE}\n\n${instructions}` },
   }),
+  greeting: [GREETING],
   encodeMessage,
   encodeAnswer,
+  encodeScreening,
+  encodeMode,
+  effectOf,
   decode,
 };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { AgentEvent, AgentFailure } from '../agent.ts';
-import { encodeRefusal, QuestionInput } from './encode.ts';
+import { encodeRefusal, encodeScreening, QuestionInput, SCREENING_HOOK } from './encode.ts';
 
 const name = z.string().min(1).max(200);
 const input = z.record(z.string(), z.unknown());
@@ -26,7 +26,6 @@ const Result = z.object({
   errors: z.array(z.string()).default([]),
   terminal_reason: z.string().nullish(),
   api_error_status: z.number().nullish(),
-  model_usage_since_last_result: z.record(z.string(), z.object({ costUSD: z.number().min(0) })).catch({}),
 });
 
 const System = z.discriminatedUnion('subtype', [
@@ -50,6 +49,11 @@ const Message = z.discriminatedUnion('type', [
 ]);
 
 const Permission = z.object({ subtype: z.literal('can_use_tool'), tool_name: name, input });
+const Hook = z.object({
+  subtype: z.literal('hook_callback'),
+  callback_id: z.literal(SCREENING_HOOK),
+  input: z.object({ tool_name: name, tool_input: input }).catch({ tool_name: 'unreadable', tool_input: {} }),
+});
 
 export function decode(raw: unknown): AgentEvent[] {
   const message = Message.safeParse(raw).data;
@@ -100,6 +104,13 @@ function decodeBlock(raw: unknown): AgentEvent[] {
 }
 
 function decodeRequest(id: string, raw: unknown): AgentEvent {
+  const hook = Hook.safeParse(raw).data?.input;
+  if (hook) {
+    const { tool_name: tool, tool_input: input } = hook;
+    const request = { id, input };
+    if (tool === 'AskUserQuestion') return { type: 'reply', line: encodeScreening(request, { verdict: 'defer' }) };
+    return { type: 'permission', request, tool, summary: summarise(input), isScreening: true };
+  }
   const permission = Permission.safeParse(raw).data;
   if (!permission) return { type: 'reply', line: encodeRefusal(id) };
   const { tool_name: tool, input } = permission;
@@ -112,17 +123,14 @@ function decodeRequest(id: string, raw: unknown): AgentEvent {
     }));
     return { type: 'question', request: { id, input }, questions };
   }
-  const command = tool === 'Bash' && typeof input.command === 'string' ? input.command : undefined;
-  return { type: 'permission', request: { id, input }, tool, summary: summarise(input), command };
+  return { type: 'permission', request: { id, input }, tool, summary: summarise(input), isScreening: false };
 }
 
 function decodeResult(result: z.infer<typeof Result>): AgentEvent[] {
-  const usd = Object.values(result.model_usage_since_last_result).reduce((sum, { costUSD }) => sum + costUSD, 0);
-  const cost: AgentEvent = { type: 'cost', usd };
   // A failed model request comes with the subtype `success`, so only `is_error` tells.
-  if (!result.is_error) return [cost, { type: 'turn_ended', text: result.result }];
+  if (!result.is_error) return [{ type: 'turn_ended', text: result.result }];
   const text = [result.result, ...result.errors].filter(Boolean).join('\n') || result.subtype;
-  return [cost, { type: 'failed', failure: failureOf(result, text), text }];
+  return [{ type: 'failed', failure: failureOf(result, text), text }];
 }
 
 function failureOf({ subtype, terminal_reason, api_error_status }: z.infer<typeof Result>, text: string): AgentFailure {

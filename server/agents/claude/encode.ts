@@ -1,5 +1,35 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { AgentAnswer, AgentRequest } from '../agent.ts';
+import type { PermissionMode } from '../../../lib/policy.ts';
+import type { AgentAnswer, AgentRequest, Screening } from '../agent.ts';
+
+export const SCREENING_HOOK = 'screen';
+/** About the longest that a timer can wait, so that a call outwaits a stopped supervisor. */
+const SCREENING_SECONDS = 2_000_000;
+
+const control = (id: string, request: object) => JSON.stringify({ type: 'control_request', request_id: id, request });
+const success = (id: string, response: object) =>
+  JSON.stringify({ type: 'control_response', response: { subtype: 'success', request_id: id, response } });
+
+/** Has Claude Code call back before every tool call, its subagents' too, whatever its mode. */
+export const GREETING = control('greeting', {
+  subtype: 'initialize',
+  hooks: { PreToolUse: [{ hookCallbackIds: [SCREENING_HOOK], timeout: SCREENING_SECONDS }] },
+});
+
+/** The supervisor carries out the other modes itself, so that its rules hold in them. */
+export const ownMode = (mode: PermissionMode) => (mode === 'plan' || mode === 'auto' ? mode : 'manual');
+
+export const encodeMode = (mode: PermissionMode) =>
+  control(`mode-${randomUUID()}`, { subtype: 'set_permission_mode', mode: ownMode(mode) });
+
+export function encodeScreening({ id }: AgentRequest, screening: Screening): string {
+  if (screening.verdict === 'defer') return success(id, {});
+  const reason = screening.verdict === 'deny' ? { permissionDecisionReason: screening.reason } : {};
+  return success(id, {
+    hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: screening.verdict, ...reason },
+  });
+}
 
 export const QuestionInput = z.object({
   questions: z
@@ -27,7 +57,7 @@ export function encodeAnswer({ id, input }: AgentRequest, answer: AgentAnswer): 
   const response = answer.allow
     ? { behavior: 'allow', ...(answer.answers && { updatedInput: withAnswers(input, answer.answers) }) }
     : { behavior: 'deny', message: answer.reason };
-  return JSON.stringify({ type: 'control_response', response: { subtype: 'success', request_id: id, response } });
+  return success(id, response);
 }
 
 export function encodeRefusal(id: string): string {

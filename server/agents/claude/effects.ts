@@ -1,0 +1,31 @@
+import { INSIDE } from '../../runtimes/runtime.ts';
+import type { ToolEffect } from '../agent.ts';
+
+/** These only keep notes or start a subagent, whose own calls are judged one by one. */
+const HARMLESS = /^(Agent|Task|Task(Create|Get|List|Update|Output|Stop)|TodoWrite|ToolSearch|EnterPlanMode)$/;
+
+export function effectOf(tool: string, input: Record<string, unknown>): ToolEffect {
+  const file = (kind: 'read' | 'write', path: unknown, recursive = false): ToolEffect =>
+    typeof path === 'string'
+      ? { kind, path: path.trim().replace(/^~(?=\/|$)/, INSIDE.home), recursive }
+      : { kind: 'unknown' };
+  switch (tool) {
+    case 'Bash':
+      return typeof input.command === 'string' ? { kind: 'shell', line: input.command } : { kind: 'unknown' };
+    case 'Read':
+      return file('read', input.file_path);
+    case 'Grep':
+      return file('read', input.path ?? '.', true);
+    case 'Glob':
+      return file('read', String(input.pattern).startsWith('/') ? input.pattern : (input.path ?? '.'));
+    case 'Write':
+    case 'Edit':
+      return file('write', input.file_path);
+    case 'NotebookEdit':
+      return file('write', input.notebook_path);
+    case 'ExitPlanMode':
+      return { kind: 'plan' };
+    default:
+      return { kind: HARMLESS.test(tool) ? 'none' : 'unknown' };
+  }
+}

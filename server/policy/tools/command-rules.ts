@@ -1,0 +1,79 @@
+import picomatch from 'picomatch';
+import { quote, readWord, type Word } from './word.ts';
+import { assignedName, nameOf, runsOthers, unwrap, withoutAssignments } from './wrappers.ts';
+
+/** A command rule is a command's words, quoted as in a shell, with an optional last `*` for any further arguments. */
+
+const WORD = /(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\S)+/gs;
+
+function readRule(pattern: string): { words: Word[]; isOpen: boolean } {
+  const texts: string[] = pattern.match(WORD) ?? [];
+  const isOpen = texts.at(-1) === '*';
+  return { words: texts.slice(0, isOpen ? -1 : undefined).map(readWord), isOpen };
+}
+
+/** Whether the command is certain to be what the rule names. */
+export function allows(pattern: string, command: Word[]): boolean {
+  const { words: written, isOpen } = readRule(pattern);
+  const words = unwrap(written);
+  if (words.length === 0 && written.length > 0) return false;
+  if (command.length !== words.length && (!isOpen || runsOthers(command))) return false;
+  return words.every(
+    ({ value, glob }, at) => value !== undefined && command[at]?.value === value && command[at].glob === glob,
+  );
+}
+
+/**
+ * Whether the command is, or after expansion may be, what an ask or deny rule names. The program's folder does not
+ * count, nor do options before a subcommand, and an option in the rule matches anywhere.
+ */
+export function catches(pattern: string, command: Word[]): 'yes' | 'maybe' | undefined {
+  const { words: written, isOpen } = readRule(pattern);
+  const [program, ...wanted] = withoutAssignments(written);
+  const [first, ...given] = command;
+  if (!program) return isOpen && written.length === 0 && first ? 'yes' : undefined;
+  if (first?.glob) return picomatch.isMatch(nameOf(program) || '.', nameOf(first) || '.') ? 'maybe' : undefined;
+  if (nameOf(first) !== nameOf(program)) return undefined;
+
+  const isOption = (word: Word | undefined) => word?.value?.startsWith('-') === true;
+  const operands = wanted.filter((word) => !isOption(word));
+  const hasOptions = wanted.filter(isOption).every(({ value = '' }) => given.some((word) => holdsOption(word, value)));
+  const plain = given.filter((word) => !isOption(word));
+  // Any word that follows an option may be that option's value, so the operands can start after it.
+  const lastStart = plain.findIndex((word) => !isOption(given[given.indexOf(word) - 1]));
+  const starts = Array.from({ length: (lastStart < 0 ? plain.length : lastStart) + 1 }, (_, at) => at);
+  const hasOperands = starts.some(
+    (start) =>
+      operands.every(
+        ({ value, text }, at) => (plain[start + at]?.value ?? plain[start + at]?.text) === (value ?? text),
+      ) &&
+      (isOpen || plain.length - start === operands.length),
+  );
+  if (hasOptions && hasOperands) return 'yes';
+  const mayBecome = ({ value, glob }: Word) =>
+    value === undefined || (glob && wanted.some((word) => word.value && picomatch.isMatch(word.value, glob)));
+  const isOtherSubcommand =
+    operands[0] && given[0] && !isOption(given[0]) && !mayBecome(given[0]) && given[0].value !== operands[0].value;
+  return !isOtherSubcommand && given.some(mayBecome) ? 'maybe' : undefined;
+}
+
+/** `-rf` is also in `-fvr`, and `--force` in `--force=yes`. */
+function holdsOption({ value = '' }: Word, option: string): boolean {
+  if (value === option || value.startsWith(`${option}=`)) return true;
+  return /^-\w+$/.test(option) && /^-\w/.test(value) && [...option].every((letter) => value.includes(letter));
+}
+
+const HAS_SUBCOMMANDS =
+  /^(git|npm|pnpm|yarn|bun|npx|cargo|go|uv|poetry|pip3?|docker|gh|dotnet|mvn|gradle|just|bundle)$/;
+/** What follows these is the part that matters. */
+const SAYS_TOO_LITTLE = /^(run|exec|dlx|x|tool|config)$/;
+
+/** The narrow rule that would allow this command: its subcommand with any arguments, or else these very words. */
+export function ruleFor(command: Word[]): string {
+  const [program, subcommand] = command.map(({ value }) => value ?? '');
+  const isSubcommand = /^[a-z][\w-]*$/.test(subcommand ?? '') && !SAYS_TOO_LITTLE.test(subcommand ?? '');
+  if (HAS_SUBCOMMANDS.test(program ?? '') && isSubcommand && !runsOthers(command)) return `${program} ${subcommand} *`;
+  const words = command.map((word) => (word.glob || assignedName(word) ? word.text : quote(word.value ?? '')));
+  // A last `*` would stand for any arguments, and these quotes leave it the same pattern.
+  return words.join(' ').replace(/ \*$/, " ''*");
+}

@@ -1,0 +1,178 @@
+import type { Answer } from '../../../lib/api/objects.ts';
+import type { Explanation, ToolRule } from '../../../lib/api/oversight.ts';
+import { messageOf } from '../../../lib/errors.ts';
+import { type Action, defaultPermissionMode, type PermissionMode, type Verdict } from '../../../lib/policy.ts';
+import type { ToolEffect } from '../../agents/agent.ts';
+import { findAgent } from '../../agents/agents.ts';
+import type { RepositoryConfig } from '../../config/schema.ts';
+import type { DecisionRow } from '../../decisions/decision-records.ts';
+import type { Repositories } from '../../repositories/repositories.ts';
+import { INSIDE } from '../../runtimes/runtime.ts';
+import type { StartRules } from '../../store/schema.ts';
+import type { Ledger } from '../../tasks/ledger.ts';
+import type { TaskRow } from '../../tasks/task-state.ts';
+import { DEFAULT_RULES } from './defaults.ts';
+import { acceptsEdits, conclude, defaultRule, type Finding, type Rulebook, type Ruling } from './finding.ts';
+import { judgeLine } from './judge-line.ts';
+import { judgePaths } from './judge-paths.ts';
+import { type Locate, locateByName } from './locate.ts';
+import { pathRule, READ_AREA, WORK_AREA } from './path-rules.ts';
+import { StoredRules } from './stored-rules.ts';
+import { loadTokenizer, type Tokenize } from './tokens.ts';
+
+export interface JudgeParts {
+  ledger: Ledger;
+  repositories: Pick<Repositories, 'get'>;
+  /** tree-sitter-bash.wasm. It is loaded for the first line. */
+  grammarFile: string;
+  actionVerdict(action: Action, repository: string, task: TaskRow | undefined): Verdict;
+  modeOf(repository: string, task: TaskRow | undefined): PermissionMode;
+  log(message: string): void;
+}
+
+export interface LineToExplain {
+  line: string;
+  repository: RepositoryConfig;
+  task?: TaskRow;
+  mode?: PermissionMode;
+}
+
+/** `failure` says why the checker could not judge. Such a call is denied. */
+export type Judgement = Ruling | { failure: string };
+
+/** Decides whether a tool call runs, is asked about or is denied. Rules and mode are read afresh for each call. */
+export class Judge {
+  readonly #parts: JudgeParts;
+  readonly #stored: StoredRules;
+  #tokenizer: Promise<Tokenize> | undefined;
+
+  private constructor(parts: JudgeParts) {
+    this.#parts = parts;
+    this.#stored = new StoredRules(parts.ledger);
+  }
+
+  static async open(parts: JudgeParts): Promise<Judge> {
+    return new Judge(parts);
+  }
+
+  /** Throws only what `locate` throws: a broken channel is no verdict. */
+  async judge(taskId: string, tool: string, effect: ToolEffect, locate: Locate): Promise<Judgement> {
+    const { ledger, repositories, log } = this.#parts;
+    let isChannelBroken = false;
+    const watched: Locate = (queries) =>
+      locate(queries).catch((error) => {
+        isChannelBroken = true;
+        throw error;
+      });
+    try {
+      const task = ledger.tasks.get(taskId);
+      return await this.#rule(tool, effect, this.#rulebook(repositories.get(task.repository), task), watched);
+    } catch (error) {
+      if (isChannelBroken) throw error;
+      log(`The rule checker failed for task ${taskId}, so its call was denied: ${messageOf(error)}`);
+      return { failure: messageOf(error) };
+    }
+  }
+
+  /** As a run would judge the line, but with no sandbox in which to follow links. */
+  async explain({ line, repository, task, mode: wanted }: LineToExplain): Promise<Explanation> {
+    const book = this.#rulebook(repository, task, wanted);
+    const { verdict, reason, mode, parts } = await this.#rule('', { kind: 'shell', line }, book, locateByName);
+    return { verdict, reason, mode, parts };
+  }
+
+  /** The rules in force, with those defaults that hold in the present mode. */
+  rules(repository: RepositoryConfig, task?: TaskRow): ToolRule[] {
+    const { rules, mode } = this.#rulebook(repository, task);
+    const commands = DEFAULT_RULES.filter(({ changes }) => !changes || acceptsEdits(mode)).map(
+      ({ pattern }) => pattern,
+    );
+    return [
+      ...rules,
+      ...[...new Set(commands)].map((pattern) => defaultRule('command', pattern)),
+      ...READ_AREA.map((folder) => defaultRule('path', pathRule('read', `${folder}/**`))),
+      ...(acceptsEdits(mode) ? WORK_AREA : []).map((folder) => defaultRule('path', pathRule('write', `${folder}/**`))),
+    ];
+  }
+
+  startRulesOf({ allowed_commands, asked_commands, denied_commands, denied_paths }: RepositoryConfig): StartRules {
+    return { allowed_commands, asked_commands, denied_commands, denied_paths };
+  }
+
+  /** Call it inside the answer's transaction. */
+  applyAnswer({ subject, repository, taskId, request }: DecisionRow, { option, by }: Answer): void {
+    if (subject.kind !== 'tool' || repository === null || taskId === null || option === 'reject') return;
+    if (option === 'task' || option === 'always') {
+      for (const pattern of subject.rules)
+        this.#stored.add(repository, option === 'task' ? taskId : null, pattern, by, taskId);
+    }
+    const { tasks, runs, events } = this.#parts.ledger;
+    const task = tasks.get(taskId);
+    const agent = findAgent(task.agent);
+    if (task.mode !== 'plan' || agent.effectOf(subject.tool, subject.input).kind !== 'plan') return;
+    const usual = this.#parts.modeOf(repository, undefined);
+    const { workflow } = this.#parts.repositories.get(repository);
+    const mode = task.workflow === 'published' ? 'manual' : usual === 'plan' ? defaultPermissionMode(workflow) : usual;
+    tasks.update(taskId, { mode });
+    events.audit('task.mode', by, { from: 'plan', to: mode }, taskId);
+    if (request) runs.addReply(request.runId, agent.encodeMode(mode));
+  }
+
+  revoke(idPrefix: string, actor: string): ToolRule {
+    return this.#stored.revoke(idPrefix, actor);
+  }
+
+  /** Drops the answers of a repository that was removed. */
+  forget(repository: string): void {
+    this.#stored.forget(repository);
+  }
+
+  async #rule(tool: string, effect: ToolEffect, book: Rulebook, locate: Locate): Promise<Ruling> {
+    const only = (verdict: Verdict, reason: string): Finding[] => [{ text: tool, verdict, reason }];
+    switch (effect.kind) {
+      case 'shell':
+        return conclude(await judgeLine(effect.line, book, await this.#tokenize(), locate), book.mode);
+      case 'read':
+      case 'write': {
+        const { kind: access, path, recursive } = effect;
+        const use = { word: { text: path, value: path }, text: path, access, recursive, folders: [INSIDE.clone] };
+        return conclude(await judgePaths([use], book, locate), book.mode);
+      }
+      case 'none':
+        return conclude(only('auto', 'It touches no file and runs no program'), book.mode);
+      case 'plan':
+        return conclude(only('ask', 'A plan needs approval in every mode'), 'manual');
+      case 'unknown':
+        return conclude(only('ask', 'No rule knows this tool'), book.mode);
+    }
+  }
+
+  #tokenize(): Promise<Tokenize> {
+    this.#tokenizer ??= loadTokenizer(this.#parts.grammarFile).catch((error) => {
+      this.#tokenizer = undefined;
+      throw error;
+    });
+    return this.#tokenizer;
+  }
+
+  /** A live run keeps the ask and deny rules that it began with, and gains no allow rule from the config. */
+  #rulebook(repository: RepositoryConfig, task: TaskRow | undefined, mode?: PermissionMode): Rulebook {
+    const { ledger, modeOf, actionVerdict } = this.#parts;
+    const started = (task && ledger.runs.live(task.id)[0]?.startRules) ?? repository;
+    const either = (key: keyof StartRules) => [...new Set([...repository[key], ...started[key]])];
+    const both = repository.allowed_commands.filter((pattern) => started.allowed_commands.includes(pattern));
+    const ofConfig = (on: ToolRule['on'], verdict: Verdict, patterns: string[]) =>
+      patterns.map((pattern): ToolRule => ({ id: null, on, pattern, verdict, source: 'config', task: null }));
+    return {
+      mode: mode ?? modeOf(repository.name, task),
+      commit: actionVerdict('commit', repository.name, task),
+      rules: [
+        ...ofConfig('command', 'forbid', either('denied_commands')),
+        ...ofConfig('path', 'forbid', either('denied_paths')),
+        ...ofConfig('command', 'ask', either('asked_commands')),
+        ...ofConfig('command', 'auto', both),
+        ...this.#stored.of(repository.name, task?.id ?? null),
+      ],
+    };
+  }
+}

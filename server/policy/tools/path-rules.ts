@@ -1,0 +1,43 @@
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { INSIDE } from '../../runtimes/runtime.ts';
+import type { Access } from './arguments.ts';
+
+/** Where tools may go unasked, and what `denied_paths` covers. Every path here is absolute and normal. */
+
+export const WORK_AREA = [INSIDE.clone, '/tmp'];
+/** System files, downloaded dependencies, and where the agent keeps long tool output. */
+export const READ_AREA = [
+  ...WORK_AREA,
+  ...['/usr', '/bin', '/lib', '/etc'],
+  ...['.cargo/registry', 'go/pkg', '.local/lib', '.claude/projects'].map((path) => `${INSIDE.home}/${path}`),
+];
+export const STREAMS = ['/dev/null', '/dev/stdin', '/dev/stdout', '/dev/stderr'];
+
+const isInside = (folder: string, path: string) =>
+  path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
+
+/** Git's own files are left out for writing, since its settings and hooks turn any git command into another program. */
+export function isInArea(access: Access, path: string): boolean {
+  if (access === 'write' && /\/(\.git(\/|$)|-[^/]*$)/.test(path)) return false;
+  return (access === 'read' ? READ_AREA : WORK_AREA).some((folder) => isInside(folder, path));
+}
+
+export const pathRule = (access: Access, path: string) => `${access === 'read' ? 'Read' : 'Write'}(${path})`;
+export const isPathRule = (pattern: string) => /^(Read|Write)\(/.test(pattern);
+
+const absolute = (pattern: string) => posix.resolve(INSIDE.clone, pattern.replace(/^~(?=\/|$)/, INSIDE.home));
+
+/** A denied folder covers all that is in it. */
+export function covers(pattern: string, path: string): boolean {
+  const glob = absolute(pattern);
+  if (isInside(glob, path)) return true;
+  // No wildcard matches a line break, which a name may hold.
+  return picomatch.isMatch(path.replace(/[\n\r\u2028\u2029]/g, '_'), [glob, `${glob}/**`], { dot: true });
+}
+
+/** Whether something inside this folder could be covered. */
+export function mayLieIn(pattern: string, folder: string): boolean {
+  const { base, glob } = picomatch.scan(absolute(pattern));
+  return isInside(folder, base) || (/\*\*|\//.test(glob) && isInside(base, folder));
+}

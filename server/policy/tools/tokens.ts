@@ -1,0 +1,148 @@
+import { Language, type Node, Parser } from 'web-tree-sitter';
+import { formatBytes } from '../../../lib/limits.ts';
+import { readWord, type Word } from './word.ts';
+
+export const MAX_LINE_BYTES = 16 * 1024;
+const MAX_DEPTH = 200;
+
+export type Token = { kind: 'word'; word: Word } | { kind: 'operator' | 'redirect'; text: string };
+
+/** Why a line is not understood. With `hides`, it may run commands that are not among its tokens. */
+export interface Doubt {
+  text: string;
+  why: string;
+  hides: boolean;
+}
+
+export type Tokenize = (line: string) => { tokens: Token[]; doubts: Doubt[] };
+
+const GROUPS = new Set([
+  ...['program', 'list', 'pipeline', 'subshell', 'redirected_statement', 'file_redirect'],
+  ...['command', 'command_name', 'declaration_command', 'variable_assignments'],
+]);
+const WORDS = new Set([
+  ...['word', 'number', 'string', 'raw_string', 'concatenation', 'variable_assignment', 'export', '=='],
+  ...['simple_expansion', 'expansion', 'command_substitution', 'process_substitution', 'arithmetic_expansion'],
+  ...['ansi_c_string', 'translated_string', 'brace_expression'],
+]);
+const OPERATORS = new Set(['&&', '||', '|', '|&', ';', '&', '(', ')']);
+const REDIRECTS = new Set(['<', '>', '>>', '>|', '&>', '&>>', '>&']);
+const SEPARATOR: Token = { kind: 'operator', text: ';' };
+
+export async function loadTokenizer(grammarFile: string): Promise<Tokenize> {
+  await Parser.init();
+  const parser = new Parser().setLanguage(await Language.load(grammarFile));
+  return (line) => {
+    if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
+      const why = `It is longer than ${formatBytes(MAX_LINE_BYTES)}`;
+      return { tokens: [], doubts: [{ text: line.slice(0, 80), why, hides: true }] };
+    }
+    const tree = parser.parse(line);
+    if (!tree) throw new Error('The shell parser gave no tree.');
+    try {
+      return new Flattener(line).flatten(tree.rootNode);
+    } finally {
+      tree.delete();
+    }
+  };
+}
+
+/**
+ * Lists a tree's words and operators in order. The grammar binds pipes and redirections otherwise than bash, and skips
+ * some text that bash reads, so its nesting is dropped and every character between two tokens is accounted for.
+ */
+class Flattener {
+  readonly #line: string;
+  readonly #tokens: Token[] = [];
+  readonly #doubts: Doubt[] = [];
+  /** Words and constructs that may have commands inside. */
+  readonly #nested: Node[] = [];
+  #previous: Node | undefined;
+  #checksGaps = true;
+
+  constructor(line: string) {
+    this.#line = line;
+  }
+
+  flatten(root: Node) {
+    if (root.hasError) this.#doubt(this.#line, 'It does not parse', true);
+    if (/[^\P{Cc}\t\n]|\p{Cs}/u.test(this.#line)) this.#doubt(this.#line, 'It holds a control character', true);
+    this.#visit(root, 0);
+    this.#gap(undefined);
+    this.#checksGaps = false;
+    for (const node of this.#nested) {
+      this.#tokens.push(SEPARATOR);
+      for (const child of node.children) this.#visit(child, 0);
+    }
+    // The grammar misses backticks in heredocs and in expansions.
+    if (this.#doubts.length > 0 && this.#line.includes('`')) this.#doubt(this.#line, 'It holds backticks', true);
+    return { tokens: this.#tokens, doubts: this.#doubts };
+  }
+
+  #visit(node: Node, depth: number): void {
+    const { type, text } = node;
+    if (depth > MAX_DEPTH) {
+      this.#doubt(text, 'It is nested too deeply', true);
+    } else if (GROUPS.has(type)) {
+      for (const child of node.children) this.#visit(child, depth + 1);
+    } else if (WORDS.has(type)) {
+      const word = readWord(text);
+      const isArgument = GROUPS.has(node.parent?.type ?? '');
+      this.#take(node, isArgument ? { kind: 'word', word } : undefined);
+      if (word.value !== undefined) return;
+      this.#doubt(text, 'Its value depends on an expansion', false);
+      if (this.#checksGaps)
+        this.#nested.push(...node.descendantsOfType(['command_substitution', 'process_substitution']));
+    } else if (OPERATORS.has(type) || REDIRECTS.has(type)) {
+      this.#take(node, { kind: OPERATORS.has(type) ? 'operator' : 'redirect', text: type });
+    } else if (type === 'comment' || (type === 'file_descriptor' && /^\d$/.test(text))) {
+      this.#take(node, undefined);
+    } else {
+      if (node.isNamed || node.parent?.type !== 'heredoc_redirect') this.#doubt(text, whyUnknown(node), false);
+      this.#tokens.push(SEPARATOR);
+      if (node.childCount === 0) this.#take(node, undefined);
+      for (const child of node.children) this.#visit(child, depth + 1);
+      this.#tokens.push(SEPARATOR);
+    }
+  }
+
+  #take(node: Node, token: Token | undefined): void {
+    this.#gap(node);
+    if (token) this.#tokens.push(token);
+    this.#previous = node;
+  }
+
+  #gap(next: Node | undefined): void {
+    const previous = this.#previous;
+    const gap = this.#line.slice(previous?.endIndex ?? 0, next?.startIndex).replace(/(?<=[ \t])\\\n/g, '');
+    if (gap.includes('\n')) this.#tokens.push({ kind: 'operator', text: '\n' });
+    if (!this.#checksGaps) return;
+    const touches = gap === '' && previous && next;
+    const splitsDescriptor = previous?.type === 'file_descriptor' && gap !== '';
+    if (/[^ \t\n]/.test(gap) || splitsDescriptor || (touches && !mayTouch(previous, next))) {
+      // Inside a construct that is already in doubt, tokens touch in ways of its own.
+      const hides = this.#doubts.length === 0 || gap.includes('\\');
+      if (hides) this.#doubt(this.#line, 'Bash may split it into other words', true);
+    }
+  }
+
+  #doubt(text: string, why: string, hides: boolean): void {
+    this.#doubts.push({ text, why, hides });
+  }
+}
+
+/** Whether bash also sees two tokens where these have nothing between them. */
+function mayTouch(left: Node, right: Node): boolean {
+  if (left.type === 'file_descriptor') return /^[<>]/.test(right.type);
+  if (WORDS.has(left.type)) {
+    if (REDIRECTS.has(right.type)) return !/^(\d+|\{.*\})$/s.test(left.text);
+    return OPERATORS.has(right.type) && right.type !== '(';
+  }
+  if (WORDS.has(right.type)) return left.type !== ')' && left.type !== 'comment';
+  return left.type === ')' ? right.type !== '(' : right.type === ')' && left.type === ';';
+}
+
+function whyUnknown({ type, isNamed }: Node): string {
+  if (type.startsWith('here')) return 'Heredocs and here-strings are not read';
+  return `No rule can match ${isNamed ? `this ${type.replaceAll('_', ' ')}` : JSON.stringify(type)}`;
+}
