@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { enrol, openBrowser } from './browser.fixture.ts';
 import { bash, says, write } from './model.fixture.ts';
 import { Product } from './product.fixture.ts';
@@ -44,7 +44,7 @@ test('prompts appear without a reload and are answered in place, and one answere
   await product.approve(task, 'tool');
   await card('6002').getByText('This Decision is no longer open').waitFor();
   expect(await card('6002').getByRole('textbox').inputValue()).toBe('Half a thought');
-  expect(await button(card('6002'), 'Allow').isDisabled()).toBe(true);
+  expect(await button(card('6002'), 'Allow once').isDisabled()).toBe(true);
   await button(page, 'Dismiss').click();
 
   await page.getByRole('checkbox', { name: 'Linux' }).check();
@@ -80,12 +80,33 @@ test('trouble is answered with instructions, and a failed check is flagged above
   expect(await page.getByRole('region', { name: 'Check' }).innerText()).toMatch(/exit code 3.*the check says no/s);
 });
 
+test('a spent budget raises an alert and is extended, and a cost that is not known says so', async () => {
+  const { product, page } = await openInbox();
+  const setBudgets = (budgets) => product.configure((config) => Object.assign(config, { budgets }));
+  onTestFinished(() => setBudgets(undefined));
+  setBudgets({ per_run: { max_tokens: 100 } });
+  product.model.on(/Spend a lot/, write('draft.md', 'Draft\n'), bash('node -p 8001'));
+  await product.run('notes', 'Spend a lot', '--model', 'unpriced-model');
+
+  const extend = button(page.getByRole('article', { name: 'Trouble' }), 'Extend the budget and go on');
+  await extend.waitFor();
+  const alerts = page.getByRole('region', { name: 'Alerts' });
+  await expect.poll(() => alerts.innerText()).toContain('of its token budget');
+  await alerts.getByRole('link').click();
+  const details = page.getByRole('region', { name: 'Details' });
+  await expect.poll(() => details.innerText()).toMatch(/Tokens\s+[1-9][\d,]*\s+Cost\s+Unknown/);
+
+  setBudgets(undefined);
+  await extend.click();
+  await page.getByRole('log').getByText('The agent resumed its work').waitFor();
+});
+
 test('a task is paused, resumed and cancelled from its page', async () => {
   const { product, page } = await openInbox();
   product.model.on(/Wait for me/, bash('node -p 7001'));
   const task = await product.run('notes', 'Wait for me');
   await page.goto(`${product.url}/tasks/${task.id.slice(0, 5)}`);
-  await button(page, 'Allow').waitFor();
+  await button(page, 'Allow once').waitFor();
 
   await button(page, 'Pause').click();
   await product.until(task, ({ activity }) => activity === 'paused');
@@ -117,7 +138,7 @@ test('hostile text stays text in prompts, transcripts, file names and diffs', as
     expect(await page.getByRole('main').locator('img').count()).toBe(0);
   }
   await expectAsText(`node -p 1 '${spelled}'`, `Be hostile ${spelled}`);
-  await button(page, 'Allow').click();
+  await button(page, 'Allow once').click();
   await page.getByRole('link', { name: 'Review the changes' }).click();
   await expectAsText(`Summary ${spelled}`, `${spelled}.md`, `${spelled}\\x1b[2J`, 'résumé 1.md');
 
