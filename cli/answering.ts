@@ -24,7 +24,7 @@ export function resolveAnswer({ options, multiple }: Question, typed: string): s
 }
 
 /** Shows a Decision in full on the terminal and asks for its answer. */
-export async function askDecision(decision: Decision, signal: AbortSignal): Promise<AnswerInput> {
+export async function askDecision(decision: Decision, signal?: AbortSignal): Promise<AnswerInput> {
   if (decision.kind === 'review') {
     // No choice starts like a tool's, so a `y` typed once too often cannot approve a push.
     const choice = await askReview(decision, ['push', 'reject'], signal);
@@ -79,7 +79,7 @@ export async function askReview<C extends string>(
   }
 }
 
-async function askQuestions(questions: Question[], signal: AbortSignal): Promise<string[]> {
+async function askQuestions(questions: Question[], signal?: AbortSignal): Promise<string[]> {
   const answers: string[] = [];
   for (const [index, question] of questions.entries()) {
     const label = questions.length > 1 ? `Answer ${index + 1} of ${questions.length}` : 'Your answer';
@@ -90,6 +90,6 @@ async function askQuestions(questions: Question[], signal: AbortSignal): Promise
   return answers;
 }
 
-async function withText(option: string, question: string, signal: AbortSignal): Promise<AnswerInput> {
+async function withText(option: string, question: string, signal?: AbortSignal): Promise<AnswerInput> {
   return { option, text: (await ask(question, { signal })) || undefined };
 }

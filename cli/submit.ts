@@ -20,7 +20,9 @@ export async function submit(submissions: Submission[], { asList = false } = {})
       answered.push(await call('POST /decisions/:id/answer', { id: decision.id, input }));
     } catch (error) {
       if (!isWhrError(error)) throw error;
-      failures.push(error);
+      const isSettled = error.code === 'conflict' && input.option === 'always' && answered.some(isSameHost(decision));
+      if (isSettled) answered.push(await call('GET /decisions/:id', { id: decision.id }));
+      else failures.push(error);
     }
   }
   const outcomes = answered.map((decision) => inertLine(describeOutcome(decision)));
@@ -35,12 +37,21 @@ export async function submit(submissions: Submission[], { asList = false } = {})
   printResult(asList ? answered : (answered[0] ?? answered), () => outcomes, advice);
 }
 
+/** Allowing a host for a repository withdraws the same question from its other tasks. */
+const isSameHost = (one: Decision) => (other: Decision) =>
+  one.status === 'open' &&
+  one.kind === 'egress' &&
+  other.kind === 'egress' &&
+  one.host === other.host &&
+  one.repository === other.repository;
+
 function describeOutcome(decision: Decision): string {
   const { id, answer, options } = decision;
   if (decision.kind === 'review' && answer?.option === 'approve') {
     return `Approved ${shortSha(decision.sha)} for ${decision.branch}.`;
   }
   const about = decision.kind === 'egress' ? ` (${decision.host})` : '';
-  const label = options.find((option) => option.id === answer?.option)?.label;
-  return `Answered ${id}${about}: ${answer?.answers?.join('; ') ?? label ?? answer?.option}.`;
+  if (!answer) return `Decision ${id}${about} no longer needs an answer.`;
+  const label = options.find((option) => option.id === answer.option)?.label;
+  return `Answered ${id}${about}: ${answer.answers?.join('; ') ?? label ?? answer.option}.`;
 }

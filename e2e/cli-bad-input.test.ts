@@ -5,7 +5,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { says, write } from './model.fixture.ts';
-import { Product } from './product.fixture.ts';
+import { eventually, Product } from './product.fixture.ts';
+import { createRemote } from './remote.fixture.ts';
 
 /** One message on stderr that holds each of the words, and no data or stack trace. */
 function expectRefusal({ code, stdout, stderr }, exitCode, ...words) {
@@ -60,6 +61,34 @@ describe('with a supervisor', () => {
     expect(await product.json(['ls'])).toEqual([]);
   });
 
+  test.each([
+    [['run', 'x', '--policy', 'open_pr'], 'action=verdict'],
+    [['run', 'x', '--policy', 'open_pr=never'], 'auto, ask, forbid'],
+    [['run', 'x', '--policy', 'open_pr=forbid', '--policy', 'open_pr=auto'], 'one verdict'],
+    [['usage', '--since', '2026-02-30'], 'YYYY-MM-DD'],
+    [['egress', 'allow', 'https://docs.test/a'], 'not a host name'],
+    [['egress', 'revoke', '..'], 'Give a host name'],
+    [['egress', 'allow', 'docs.test', '--repo', 'app', '--task', 'abc'], 'cannot be used with'],
+    [['policy', 'explain', 'ls', '-la'], 'Put `--` before'],
+    [['policy', 'explain', '--', ' '], 'is empty'],
+    [['approve', 'abc', '--task', '--always'], 'cannot be used with'],
+  ])('%j is a usage error', async (args, words) => {
+    expectRefusal(await product.whr(args), 2, words);
+  });
+
+  test('without a terminal, a new repository keeps its prompts and the flag is named', async () => {
+    const { path } = createRemote(join(product.folder, 'quiet.git'), { 'README.md': 'Hello\n' });
+    onTestFinished(() => product.json(['repo', 'rm', 'quiet']));
+    const { stdout, stderr } = await product.whr(['repo', 'add', path], { input: 'yes\n' });
+    expect([stdout, stderr]).toEqual([
+      expect.stringContaining('acceptEdits'),
+      expect.stringContaining('--bypass-permissions'),
+    ]);
+    expect(await product.json(['repo', 'add', path, '--bypass-permissions'])).toMatchObject({
+      permission_mode: 'bypassPermissions',
+    });
+  });
+
   test('a wrong or missing SHA pushes nothing and leaves the review open, and a second answer is a conflict', async () => {
     product.model.on(/write a note/, write('note.md', 'A note\n'), says('Written.'));
     const task = await product.run('app', 'write a note');
@@ -67,6 +96,14 @@ describe('with a supervisor', () => {
     expectRefusal(await product.whr(['approve', id], { input: 'yes\n' }), 2, `--sha ${sha.slice(0, 12)}`);
     expectRefusal(await product.whr(['approve', id, '--sha', remote.refs().main]), 5, sha);
     expectRefusal(await product.whr(['approve', id, '--sha', sha.slice(0, 3)]), 2, '--sha');
+    expectRefusal(await product.whr(['approve', id, '--sha', sha, '--always']), 2, 'does not offer --always');
+    expectRefusal(await product.whr(['answer', id], { input: 'push\n' }), 2, 'No answer was given');
+    product.configure(({ repositories }) => Object.assign(repositories[0], { policy: { open_pr: 'ask' } }));
+    const change = await eventually('a change', async () =>
+      (await product.json(['inbox'])).find(({ kind }) => kind === 'change'),
+    );
+    expectRefusal(await product.whr(['approve', change.id, id, '--sha', sha]), 2, 'approve it alone');
+    expect(await product.json(['inbox'])).toHaveLength(2);
     expect(Object.keys(remote.refs())).toEqual(['main']);
     expect(await product.json(['reject', id])).toMatchObject({ status: 'answered' });
     expectRefusal(await product.whr(['approve', id, '--sha', sha]), 5, id);

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { bash, says, write } from './model.fixture.ts';
@@ -105,6 +106,50 @@ test('approve without --sha shows the review, and pushes only after a yes', asyn
   expect(await confirm('y')).toBe(0);
   await product.json(['wait', task.id]);
   expect(remote.refs()[task.branch]).toBe(sha);
+});
+
+test('a change, a tool call and two hosts at once are each answered inline', async () => {
+  const server = createServer((_request, response) => response.end('served'));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const address = `127.0.0.1:${server.address().port}`;
+  product.configure((config) =>
+    Object.assign(config, { egress: { routes: { 'a.test:80': address, 'b.test:80': address } } }),
+  );
+  const confirming = onTerminal(['policy', 'confirm']);
+  await confirming.sees('egress.routes.a.test:80');
+  await confirming.answers('Put 2 changes in force?', 'n');
+  expect(await confirming.exitCode).toBe(6);
+  const answering = onTerminal(['answer', (await product.json(['inbox'])).find(({ kind }) => kind === 'change').id]);
+  await answering.answers('Put it in force? [yes/no]', 'y');
+  expect(await answering.exitCode).toBe(0);
+
+  product.model.on(/fetch two/, bash('curl -s http://a.test/ | curl -s http://b.test/'), says('Fetched.'));
+  const terminal = onTerminal(['run', 'fetch two', '--follow']);
+  await terminal.sees('Why it asks');
+  await terminal.sees('would allow');
+  await terminal.answers('Allow it? [yes/task/always/no]', 'a');
+  await terminal.sees('Allow this host?');
+  const [task] = await product.json(['ls']);
+  await product.until(task, ({ decisions }) => decisions.length === 2);
+  await terminal.answers('[task/always/deny]', 't');
+  await terminal.answers('[task/always/deny]', 'd');
+  await terminal.sees('Fetched.');
+  await terminal.answers('Your next message', CTRL_C);
+  const hosts = await product.json(['egress', 'ls']);
+  expect(hosts.map(({ verdict, scope }) => `${verdict} ${scope}`).sort()).toEqual(['allow task', 'deny task']);
+  const rule = (await product.json(['policy', 'show'])).rules.find(({ source }) => source === 'repository');
+  expect(await product.json(['policy', 'revoke', rule.id])).toEqual(rule);
+});
+
+test.each([
+  ['', 'acceptEdits'],
+  ['y', 'bypassPermissions'],
+])('a new repository is offered fewer prompts, and the answer %j leaves it in %s mode', async (answer, mode) => {
+  const terminal = onTerminal(['repo', 'add', remote.path, '--name', 'fresh', '--check', 'true']);
+  await terminal.answers('ask only about hosts, questions and pushes?', answer);
+  expect(await terminal.exitCode).toBe(0);
+  expect(await product.json(['repo', 'rm', 'fresh'])).toMatchObject({ permission_mode: mode, check: 'true' });
 });
 
 test('a key is not shown as it is typed', async () => {

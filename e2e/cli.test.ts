@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -55,6 +56,7 @@ describe('output', () => {
     [['repo'], 'usage', 2],
     [['run', 'x', '--mode', 'wild'], 'usage', 2],
     [['kill-all'], 'usage', 2],
+    [['policy', 'revoke', 'zzzzzzzz'], 'not_found', 3],
     [['show', 'zzzzzzzz'], 'not_found', 3],
   ])('under --json, %j is an error object on stdout', async (args, code, exitCode) => {
     const result = await product.whr([...args, '--json']);
@@ -159,6 +161,121 @@ describe('tasks', () => {
       code: 2,
       stderr: expect.stringContaining('--repo'),
     });
+  });
+});
+
+describe('oversight', () => {
+  test("a host is allowed for the current folder's repository, listed and revoked", async () => {
+    remote.git('clone', '.', '../hosts');
+    const allowed = await product.json(['egress', 'allow', 'docs.test'], { cwd: join(product.folder, 'hosts') });
+    expect(allowed).toMatchObject({ host: 'docs.test', verdict: 'allow', scope: 'repository', repository: 'app' });
+    expect(await product.json(['egress', 'ls'])).toEqual([allowed]);
+    expect(await product.json(['egress', 'ls', '--repo', 'other'])).toEqual([]);
+    expect(await product.json(['egress', 'revoke', 'docs.test'])).toEqual([allowed]);
+    expect((await product.whr(['egress', 'revoke', 'docs.test'])).code).toBe(3);
+  });
+
+  test('explain exits with 0 whatever the verdict, and takes several arguments as the words of one command', async () => {
+    const explain = async (...line) =>
+      (await product.json(['policy', 'explain', '--repo', 'app', '--', ...line])).verdict;
+    expect(
+      await Promise.all([explain('echo hi && openssl version'), explain('echo', 'hi && openssl version')]),
+    ).toEqual(['ask', 'auto']);
+  });
+
+  test('a pending change is warned about, and is in force only after confirm --yes', async () => {
+    product.configure(({ repositories }) => Object.assign(repositories[1], { policy: { open_pr: 'ask' } }));
+    const change = { repository: 'other', key: 'policy.open_pr', from: null, to: 'ask' };
+    const started = await product.whr([
+      'run',
+      'x',
+      '--repo',
+      'other',
+      '--json',
+      '--policy',
+      'comment_issue=forbid',
+      '--policy',
+      'commit=ask',
+    ]);
+    expect(started.stderr).toMatch(/^Warning: other has 1 pending policy change.*whr policy confirm/);
+    const { id } = JSON.parse(started.stdout);
+    expect(await product.json(['mode', id, 'plan'])).toMatchObject({ id, mode: 'plan' });
+    const { actions, pending } = await product.json(['policy', 'show', '--task', id]);
+    expect(actions.filter(({ source }) => source === 'task').map(({ action }) => action)).toEqual([
+      'commit',
+      'comment_issue',
+    ]);
+    expect(pending).toEqual([change]);
+    await product.json(['cancel', id]);
+
+    expect(await product.whr(['policy', 'confirm'], { input: 'yes\n' })).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/--yes.*\n.*policy\.open_pr/),
+    });
+    expect(await product.json(['policy', 'confirm', '--yes'])).toEqual([change]);
+    expect(await product.whr(['policy', 'confirm'])).toEqual({
+      code: 0,
+      stdout: '',
+      stderr: 'No policy change is pending.\n',
+    });
+  });
+
+  test('several Decisions are answered at once, and the alert, the log and the usage tell of them', async () => {
+    const hosts = ['a.test', 'b.test', 'c.test'];
+    const server = createServer((_request, response) => response.end('served'));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    product.configure((config) => {
+      const routes = Object.fromEntries(hosts.map((host) => [`${host}:80`, `127.0.0.1:${server.address().port}`]));
+      Object.assign(config, { egress: { routes }, alerts: { denied_hosts: 2 } });
+      config.repositories[0].allowed_commands = ['curl *'];
+    });
+    await product.json(['policy', 'confirm', '--yes']);
+    product.model.on(/fetch three/, bash(hosts.map((host) => `curl -s http://${host}/`).join(' | ')), says('Fetched.'));
+    const tasks = [await product.run('app', 'fetch three'), await product.run('app', 'fetch three')];
+    const asked = [];
+    for (const task of tasks)
+      asked.push(...(await product.until(task, ({ decisions }) => decisions.length === 3)).decisions);
+    const about = (...names) => asked.filter(({ host }) => names.includes(host)).map(({ id }) => id);
+
+    expect((await product.whr(['approve', ...about('a.test'), 'zzzzzzzz'])).code).toBe(3);
+    expect(await product.json(['approve', ...about('a.test'), '--always'])).toMatchObject([
+      { answer: { option: 'always' } },
+      { host: 'a.test' },
+    ]);
+    const [first, ...rest] = about('b.test', 'c.test');
+    expect(await product.json(['reject', first])).toMatchObject({ id: first, answer: { option: 'reject' } });
+    expect(await product.whr(['reject', first, ...rest])).toMatchObject({
+      code: 5,
+      stderr: expect.stringContaining(`Answered ${rest.at(-1)}`),
+    });
+    for (const task of tasks) await product.until(task, ({ activity }) => activity === 'awaiting_message');
+
+    const [{ id }] = tasks;
+    expect(await product.json(['egress', 'log', '--task', id, '--host', 'a.test'])).toMatchObject([
+      { result: 'allowed' },
+    ]);
+    expect(await product.json(['usage', '--task', id])).toMatchObject([{ key: id, requests: 2 }]);
+    await expect
+      .poll(async () => (await product.json(['status'])).alerts)
+      .toContainEqual(expect.objectContaining({ kind: 'denied_hosts', task: id }));
+    expect(await product.whr(['inbox', '--json'])).toMatchObject({
+      stdout: '[]\n',
+      stderr: expect.stringContaining(id),
+    });
+  });
+
+  test('a task that waits for a slot does not need a human', async () => {
+    product.configure((config) => Object.assign(config, { max_concurrent_runs: 1 }));
+    onTestFinished(() => product.configure((config) => delete config.max_concurrent_runs));
+    const { task } = await startHeldTask('hold the slot');
+    const queued = await product.run('app', 'wait in line');
+    await product.until(queued, ({ activity }) => activity === 'awaiting_slot');
+    expect(await product.whr(['wait', queued.id, '--timeout', '0.2'])).toMatchObject({
+      code: 7,
+      stdout: expect.stringContaining('queued (waiting for a slot)'),
+    });
+    for (const { id } of [queued, task]) await product.json(['cancel', id]);
   });
 });
 

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Decision } from '../../lib/api/objects.ts';
 import type { AnswerInput } from '../../lib/api/routes.ts';
 import { ERROR_CODES, WhrError } from '../../lib/errors.ts';
-import { askReview, loadReview, resolveAnswer } from '../answering.ts';
+import { askDecision, askReview, loadReview, resolveAnswer } from '../answering.ts';
 import { examples, id, ids } from '../arguments.ts';
 import { call } from '../client.ts';
 import { isJson, note, printList, printResult } from '../output.ts';
@@ -57,12 +57,13 @@ export function register(program: Command): void {
     .command('answer')
     .argument('<decision>', 'its id, from `whr inbox`', id)
     .description('answer a question, or choose an option')
-    .argument('<option|text...>', "an option's id; for questions, one number or text each")
+    .argument('[option|text...]', "an option's id; for questions, one number or text each; a terminal asks if left out")
     .option('--reason <text>', 'more for the agent to read')
     .addHelpText('after', examples('whr answer 7d3x 2', 'whr answer 7d3x "use SQLite" 1,3', 'whr answer 2hc8 retry'))
     .action(async (id: string, words: string[], { reason }: { reason?: string }) => {
       const decision = await call('GET /decisions/:id', { id });
-      await submit([{ decision, input: { ...toAnswer(decision, words), text: reason } }]);
+      const input = words.length > 0 ? toAnswer(decision, words) : await askInline(decision);
+      await submit([{ decision, input: { ...input, text: input.text ?? reason } }]);
     });
 }
 
@@ -150,6 +151,17 @@ function grantOf(decision: Decision, { task, always }: ApproveOptions): string {
   if (decision.status !== 'open' || decision.options.some(({ id }) => id === option)) return option;
   const isYesOrNo = decision.options.some(({ id }) => id === 'approve');
   throw misuse(decision, `Decision ${decision.id} ${isYesOrNo ? `does not offer --${option}` : 'is not a yes or no'}.`);
+}
+
+function askInline(decision: Decision): Promise<AnswerInput> {
+  if (decision.status !== 'open') {
+    throw new WhrError(
+      'conflict',
+      `Decision ${decision.id} is ${decision.status}. See \`whr inbox\` for what is open.`,
+    );
+  }
+  if (!canPrompt()) throw misuse(decision, 'No answer was given.');
+  return askDecision(decision);
 }
 
 function toAnswer(decision: Decision, words: string[]): AnswerInput {

@@ -58,7 +58,7 @@ function describeStatus(status: Status): string[] {
       ['Signing key', status.bot_public_key ?? ['missing', yellow]],
     ]),
     '',
-    bold(`Limits on each ${inertLine(status.runtime)} sandbox`),
+    bold(`Limits on ${inertLine(status.runtime)} sandboxes and on runs`),
     ...columns(limits, { indent: 2 }),
     ...status.problems.flatMap((problem) => ['', warning(problem)]),
   ];

@@ -71,7 +71,7 @@ async function run(argument: string, options: RunOptions): Promise<void> {
   const pending = changes.filter((change) => change.repository === task.repository);
   if (pending.length > 0) {
     const what = `${count(pending.length, 'pending policy change')} (${pending.map(({ key }) => key).join(', ')})`;
-    note(warning(`This task starts without ${what} to ${task.repository}. See \`whr policy confirm\`.`));
+    note(warning(`${task.repository} has ${what}, which this task starts without. See \`whr policy confirm\`.`));
   }
   if (options.follow) {
     await introduceAndFollow(task);

@@ -7,9 +7,10 @@ const SHOWN = 10;
 /** The newest alerts as a section that follows other output, or nothing if there are none. */
 export function describeAlerts(alerts: Alert[]): string[] {
   if (alerts.length === 0) return [];
-  const rows = alerts
-    .slice(0, SHOWN)
-    .map(({ at, task, message }): Cell[] => [[ago(at), dim], task === null ? '-' : `task ${task}`, [message, yellow]]);
+  const rows = alerts.slice(0, SHOWN).map(({ at, message }): Cell[] => [
+    [ago(at), dim],
+    [message, yellow],
+  ]);
   return [
     '',
     bold(`${count(alerts.length, 'alert')} in the last 24 hours`),

@@ -30,7 +30,8 @@ export function describeDecision(
 }
 
 function describeOrigin({ kind, task, task_title, repository, scripted, created_at }: Decision): string {
-  const source = task !== null ? `task ${task}` : kind === 'change' ? 'config.json' : 'whr exec';
+  if (kind === 'change') return `config.json, ${ago(created_at)}`;
+  const source = task === null ? 'whr exec' : `task ${task}`;
   const place = `${source}${repository === null ? '' : ` in ${repository}`}${scripted ? ' (scripted model)' : ''}`;
   return `${place}, ${ago(created_at)}${task_title === null ? '' : `: ${task_title}`}`;
 }

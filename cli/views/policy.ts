@@ -67,23 +67,39 @@ function describeRules(rules: ToolRule[]): string[] {
 
 /** There are many, so those with the same effect share a paragraph. */
 function describeDefaults(rules: ToolRule[]): string[] {
-  return VERDICTS.flatMap((verdict) =>
+  const paragraphs = VERDICTS.flatMap((verdict) =>
     (['command', 'path'] as const).flatMap((on) => {
       const patterns = rules.filter((rule) => rule.verdict === verdict && rule.on === on).map((rule) => rule.pattern);
-      return patterns.length === 0 ? [] : [`  ${VERDICT_STYLES[verdict](verdict)} ${on}s`, ...flow(patterns)];
+      if (patterns.length === 0) return [];
+      return [`  ${VERDICT_STYLES[verdict](verdict)} ${on}s`, ...flow(on === 'command' ? fold(patterns) : patterns)];
     }),
+  );
+  if (paragraphs.length === 0) return [];
+  return [...paragraphs, ...commandList([['whr policy explain -- <line>', 'some arguments are asked about even so']])];
+}
+
+/** Commands that differ only in their last word become one, as `git {add,commit} *`. */
+function fold(patterns: string[]): string[] {
+  const groups = new Map<string, { start: string; words: string[]; end: string }>();
+  for (const pattern of patterns) {
+    const [, start = '', word = pattern, end = ''] = /^(.*?)(\S+)( \*)?$/s.exec(pattern) ?? [];
+    const group = groups.get(`${start}\0${end}`) ?? { start, words: [], end };
+    groups.set(`${start}\0${end}`, group);
+    group.words.push(word);
+  }
+  return [...groups.values()].map(
+    ({ start, words, end }) => `${start}${words.length > 1 ? `{${words.join(',')}}` : words[0]}${end}`,
   );
 }
 
-/** A list with commas, broken only between its items. */
+/** A list with semicolons, broken after one of those or after a comma. */
 function flow(items: string[]): string[] {
   const width = Math.min(terminalWidth(), 120);
   const lines: string[] = [];
-  for (const [index, item] of items.entries()) {
-    const word = ` ${inertLine(item)}${index < items.length - 1 ? ',' : ''}`;
+  for (const piece of inertLine(items.join('; ')).split(/(?<=[,;])/)) {
     const last = lines.at(-1);
-    if (last !== undefined && last.length + word.length <= width) lines[lines.length - 1] = last + word;
-    else lines.push(`   ${word}`);
+    if (last !== undefined && last.length + piece.length <= width) lines[lines.length - 1] = last + piece;
+    else lines.push(`    ${piece.trimStart()}`);
   }
   return lines;
 }
@@ -95,7 +111,7 @@ export function describeExplanation({ verdict, reason, mode, parts }: Explanatio
       '',
       ...quote(part.text),
       `  ${VERDICT_STYLES[part.verdict](part.verdict)}: ${inertLine(part.reason)}`,
-      ...(part.rule ? [dim(inertLine(`  ${part.rule.on} rule: ${part.rule.pattern} (${originOf(part.rule)})`))] : []),
+      ...(part.rule?.id ? commandList([[`whr policy revoke ${part.rule.id}`, 'take that rule back']]) : []),
     ]),
   ];
 }

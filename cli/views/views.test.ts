@@ -141,6 +141,12 @@ test('an unknown cost is not taken for zero, in a task, a row or the total', () 
   ]);
 });
 
+test('default commands that differ in their last word are shown as one', () => {
+  const patterns = ['ls *', 'git add *', 'cat *', 'git commit *', 'git reflog', 'git stash list *'];
+  const lines = describePolicy({ ...policy, rules: patterns.map((pattern) => ({ ...rule, pattern })) });
+  expect(lines).toContain('    {ls,cat} *; git {add,commit} *; git reflog; git stash list *');
+});
+
 test('a Decision without a task says where it comes from', () => {
   const origins = decisions
     .filter(({ kind }) => kind === 'egress' || kind === 'change')
