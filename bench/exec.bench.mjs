@@ -1,36 +1,28 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { ROOT } from '../scripts/project.mjs';
 import { interleave, summarise, timeRuns } from './measure.mjs';
+import { configurePeer, PEER } from './peer.mjs';
 import { WHR, withSupervisor } from './supervisor.mjs';
 
 const RUNS = 20;
 const ROUNDS = 5;
 const TARGET_RATIO = 0.5;
 
-const PEER = join(ROOT, 'node_modules/@anthropic-ai/sandbox-runtime');
-/** As near to `whr exec` as it goes: no network, and writes only in the working folder. */
-const PEER_SETTINGS = {
-  network: { allowedDomains: [], deniedDomains: [] },
-  filesystem: { denyRead: [], allowWrite: ['.'], denyWrite: [] },
-};
-
 /** One command in a fresh sandbox, with the supervisor already up, against the same in `srt`. */
 export function run() {
-  const { bin, version } = JSON.parse(readFileSync(join(PEER, 'package.json'), 'utf8'));
   const commands = {
     'whr exec -- true': [WHR, 'exec', '--', 'true'],
-    'srt true': [join(PEER, bin.srt), 'true'],
+    'srt true': [PEER.program, 'true'],
     'node -e 0': ['-e', '0'],
   };
-  console.log(`exec: ${RUNS} commands back to back, median of ${ROUNDS} interleaved rounds, against srt ${version}`);
+  console.log(
+    `exec: ${RUNS} commands back to back, median of ${ROUNDS} interleaved rounds, against srt ${PEER.version}`,
+  );
 
-  return withSupervisor((options) => {
-    writeFileSync(join(options.env.HOME, '.srt-settings.json'), JSON.stringify(PEER_SETTINGS));
+  return withSupervisor(async (options) => {
+    configurePeer(options.env.HOME, []);
     const entries = Object.entries(commands);
     for (const [, args] of entries) timeRuns(args, 1, options);
     const contenders = Object.fromEntries(entries.map(([name, args]) => [name, () => timeRuns(args, RUNS, options)]));
-    const samples = interleave(contenders, ROUNDS);
+    const samples = await interleave(contenders, ROUNDS);
 
     const seconds = (ms) => (ms / 1000).toFixed(2);
     for (const [name, times] of Object.entries(samples)) {

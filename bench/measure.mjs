@@ -12,13 +12,13 @@ export function timeRuns(args, times, options) {
 }
 
 /** Calls each function once a round. The order turns, so that drift in the machine's load favours none. */
-export function interleave(contenders, rounds) {
+export async function interleave(contenders, rounds) {
   const names = Object.keys(contenders);
   const samples = Object.fromEntries(names.map((name) => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (const index of names.keys()) {
       const name = names[(index + round) % names.length];
-      samples[name].push(contenders[name]());
+      samples[name].push(await contenders[name]());
     }
   }
   return samples;
