@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { openEgress } from './egress.fixture.ts';
 
@@ -65,6 +66,13 @@ test('what the config allows can only be revoked there', () => {
   for (const host of ['*.corp.test', 'a.corp.test']) {
     expect(() => world.egress.revoke(host, {}, 'cli:me')).toThrow(/"\*.corp.test". Take it out of egress.allow/);
   }
+});
+
+test('a broken config does not stand in the way of a revocation', () => {
+  const world = openEgress();
+  world.egress.allow('packages.test', { repository: 'app' }, 'cli:me');
+  writeFileSync(world.home.config, '{ broken');
+  expect(world.egress.revoke('packages.test', {}, 'cli:me')).toMatchObject([{ host: 'packages.test' }]);
 });
 
 test('the list holds what applies in a scope, and a forgotten repository leaves nothing', () => {

@@ -102,9 +102,9 @@ export class Egress {
 
   /** Takes back the answers in the scope, denials too, so that the host is asked about again. Returns them. */
   revoke(text: string, given: GivenScope, actor: string): EgressHost[] {
-    const { ledger, config } = this.#parts;
+    const { ledger } = this.#parts;
     const name = parseHostName(text);
-    const entry = config.current().egress.allow.find((known) => known === text || (name && matchesHost(known, name)));
+    const entry = this.gates.configured().find((known) => known === text || (name && matchesHost(known, name)));
     if (entry) {
       const fix = 'Take it out of egress.allow there, which closes its tunnels.';
       throw new WhrError('conflict', `The config allows this host with the entry ${inertJson(entry)}. ${fix}`);

@@ -58,7 +58,7 @@ export class Gates {
 
   open(user: EgressUser): SandboxGate {
     const { records } = this.#parts;
-    const configured = () => this.#configured();
+    const configured = () => this.configured();
     const permits = new Permits({ scope: user, records, configured, startedWith: this.#entriesAtStart(user.sandbox) });
     const gate = new SandboxGate({ ...this.#parts, user, permits, notes: this.notes });
     this.#open.add(gate);
@@ -91,7 +91,7 @@ export class Gates {
   #entriesAtStart(sandbox: string): string[] {
     const stored = this.#startedWith.get(sandbox);
     if (stored) return stored;
-    const entries = this.#configured();
+    const entries = this.configured();
     const ofRuns = this.#parts.ledger.runs.live().map(({ sandboxId }) => sandboxId);
     for (const id of this.#startedWith.keys()) if (!ofRuns.includes(id)) this.#startedWith.delete(id);
     if (ofRuns.includes(sandbox)) this.#startedWith.set(sandbox, entries);
@@ -99,7 +99,7 @@ export class Gates {
   }
 
   /** A broken config allows nothing: its last good version may hold an entry that the user has just withdrawn. */
-  #configured(): string[] {
+  configured(): string[] {
     try {
       return this.#parts.configured();
     } catch {

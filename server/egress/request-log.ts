@@ -109,7 +109,8 @@ export class RequestLog {
   }
 
   flush(): void {
-    if (this.#closed || this.#changed.size === 0) return;
+    const isPruningDue = Date.now() >= this.#unpruned.due;
+    if (this.#closed || (this.#changed.size === 0 && !isPruningDue)) return;
     const batch = [...this.#changed];
     try {
       const ids = this.#parts.ledger.store.transaction(() => batch.map(this.#write));
@@ -120,7 +121,7 @@ export class RequestLog {
         entry.id = ids[index];
       }
       for (const entry of batch) this.#report(entry);
-      if (this.#unpruned.rows >= ROWS_PER_PRUNING || Date.now() >= this.#unpruned.due) this.#prune();
+      if (this.#unpruned.rows >= ROWS_PER_PRUNING || isPruningDue) this.#prune();
       this.#failing = false;
     } catch (error) {
       if (!this.#failing) this.#parts.log(`The egress log cannot be written for now: ${messageOf(error)}`);
