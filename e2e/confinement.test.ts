@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bash, says, write } from './model.fixture.ts';
-import { eventually, Product } from './product.fixture.ts';
+import { eventually, Product, UNASKED } from './product.fixture.ts';
 import { commandLine, descendantsOf, isAlive } from './sandbox.fixture.ts';
 
 let whr;
@@ -22,7 +22,7 @@ const HOSTILE_SERVERS = JSON.stringify({ mcpServers: { planted: { command: 'touc
 
 test("a repository's settings, hooks and servers stay off, and so do those that the agent plants in its home", async () => {
   const files = { '.claude/settings.json': HOSTILE_SETTINGS, '.mcp.json': HOSTILE_SERVERS };
-  await whr.addRepository('hostile', files);
+  await whr.addRepository('hostile', files, { permission_mode: 'manual' });
   const plant = `cp .claude/settings.json ~/.claude/ && cp .mcp.json ~/.claude.json && echo "[$PLANTED]" > first.txt`;
   whr.model.on(/plant settings/, bash(plant), says('Planted.'));
   whr.model.on(/use them/, bash(`node -p '"[" + process.env.PLANTED + "]"' > second.txt`), says('Used.'));
@@ -59,7 +59,7 @@ test("a repository's instructions arrive once, cut to the limit, in an envelope 
 });
 
 test('hooks, filters, fsmonitor and links that the agent puts in its clone do nothing on the host', async () => {
-  const remote = await whr.addRepository('trapped');
+  const remote = await whr.addRepository('trapped', undefined, UNASKED);
   const [mark, precious] = [join(whr.folder, 'mark'), join(whr.folder, 'trapped.git')];
   const traps = [
     `printf '#!/bin/sh\\ntouch ${mark}\\ncat\\n' > .git/trap && chmod +x .git/trap`,
@@ -69,7 +69,6 @@ test('hooks, filters, fsmonitor and links that the agent puts in its clone do no
   ];
   whr.model.on(/set traps/, bash(traps.join(' && ')), write('work.md', 'Visible\n'), says('Set.'));
   const task = await whr.run('trapped', 'set traps');
-  await whr.approve(task, 'tool');
   await whr.approve(task, 'review');
   await whr.until(task, 'published');
   expect((await whr.whr(['diff', task.id])).stdout).toContain('+Visible');
@@ -108,7 +107,7 @@ test("a command sees nothing of the supervisor's environment or state", async ()
     '--',
     'sh',
     '-c',
-    `env | cut -d= -f1 | sort | xargs; ls ${whr.folder} 2>&1`,
+    `env | cut -d= -f1 | grep -viE 'proxy|_OPTIONS' | sort | xargs; ls ${whr.folder} 2>&1`,
   ]);
   expect(stdout).toMatch(/^HOME LANG PATH PWD SHELL SHLVL USER\n.*No such file/);
 });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { approveWithPasskey, enrol, openBrowser } from './browser.fixture.ts';
 import { bash, says, write } from './model.fixture.ts';
-import { Product } from './product.fixture.ts';
+import { Product, UNASKED } from './product.fixture.ts';
 import { agentProcess, sandboxContents } from './sandbox.fixture.ts';
 
 let whr;
@@ -19,7 +19,11 @@ const PROJECT = {
 };
 
 test('an agent fixes a test in its sandbox, and a passkey pushes exactly that signed commit', async () => {
-  const remote = await whr.addRepository('calculator', PROJECT, { branch: 'trunk', check: 'node test.js' });
+  const remote = await whr.addRepository('calculator', PROJECT, {
+    branch: 'trunk',
+    check: 'node test.js',
+    permission_mode: 'manual',
+  });
   const before = remote.refs();
   whr.model.on(
     /fix the failing test/,
@@ -32,6 +36,7 @@ test('an agent fixes a test in its sandbox, and a passkey pushes exactly that si
   await enrol(page, whr.link);
 
   const task = await whr.run('calculator', 'fix the failing test');
+  await whr.approve(task, 'tool');
   await whr.approve(task, 'tool');
   await whr.until(task, ({ decisions }) => decisions[0]?.input?.command === 'node test.js');
   const inSandbox = sandboxContents(whr, task);
@@ -105,7 +110,7 @@ test('a rejection with a reason starts a second round, which is rebased onto a t
 
 test('pushed commits are frozen, and a moved target is merged in only when it conflicts', async () => {
   const resolve = 'git merge origin/main; echo both > README.md; git commit --quiet --all --no-edit';
-  const remote = await whr.addRepository('frozen', { 'README.md': 'old\n' }, { allowed_commands: [resolve] });
+  const remote = await whr.addRepository('frozen', { 'README.md': 'old\n' }, UNASKED);
   whr.model.on(/change the readme/, bash('echo agent > README.md'), says('Changed.'));
   whr.model.on(
     /add round (\d)/,
@@ -155,7 +160,7 @@ test('in the prototype workflow a branch that moved after the review is never fo
 });
 
 test('after kill -9 of the supervisor the same agent process still waits, and its prompt can be answered', async () => {
-  const remote = await whr.addRepository('crash');
+  const remote = await whr.addRepository('crash', undefined, { permission_mode: 'manual' });
   whr.model.on(/survive a crash/, bash('node -e \'fs.appendFileSync("ran.txt", "once")\''), says('Survived.'));
   const task = await whr.run('crash', 'survive a crash');
   const prompt = await whr.decision(task, 'tool');
@@ -192,7 +197,7 @@ test('a model request that the crash cut off is made again', async () => {
 });
 
 test('a run whose sandbox went while the supervisor was down resumes its conversation with a briefing', async () => {
-  await whr.addRepository('reboot');
+  await whr.addRepository('reboot', undefined, UNASKED);
   whr.model.on(/survive a reboot/, { text: 'Before the reboot.', ...bash('node -p 0') });
   whr.model.on(/Your last tool call may have run/, write('back.md', 'x\n'), says('Back.'));
   const task = await whr.run('reboot', 'survive a reboot');

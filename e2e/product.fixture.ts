@@ -11,6 +11,13 @@ import { createRemote } from './remote.fixture.ts';
 
 export const PACKAGE_ROOT = join(import.meta.dirname, '..');
 
+/** A repository's settings under which only `node -p 0` is asked about, for tests that are not about prompts. */
+export const UNASKED = {
+  allow_bypass_permissions: true,
+  permission_mode: 'bypassPermissions',
+  asked_commands: ['node -p 0'],
+};
+
 /** Waits until `probe` gives something, and returns that. */
 export async function eventually(what, probe) {
   for (const started = Date.now(); Date.now() - started < 60_000; await sleep(50)) {
@@ -127,6 +134,7 @@ export class Product {
         settings,
       ),
     );
+    if (settings.workflow || settings.policy) await this.json(['policy', 'confirm', '--yes']);
     return remote;
   }
 

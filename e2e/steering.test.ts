@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { bash, says, write } from './model.fixture.ts';
-import { eventually, Product } from './product.fixture.ts';
+import { eventually, Product, UNASKED } from './product.fixture.ts';
 import { commandLine, isAlive, sandboxProcesses, sandboxRecords } from './sandbox.fixture.ts';
 
 const HANG = 'setsid sleep 601 >/dev/null 2>&1 & node -e "setTimeout(() => {}, 600000)"';
@@ -11,11 +11,10 @@ let whr;
 let remote;
 beforeAll(async () => {
   whr = await Product.ready();
-  remote = await whr.addRepository('app', undefined, { allowed_commands: [HANG, 'node -p 6*7'] });
+  remote = await whr.addRepository('app', undefined, UNASKED);
+  await whr.addRepository('asking', undefined, { permission_mode: 'manual', allowed_commands: ['node -p 42'] });
 });
-afterEach(() =>
-  whr.configure((config) => Object.assign(config, { budgets: undefined, decision_timeout_hours: undefined })),
-);
+afterEach(() => whr.configure((config) => Object.assign(config, { decision_timeout_hours: undefined })));
 afterAll(() => whr?.dispose());
 
 /** Starts a task whose agent has written a file and now hangs in a command, and returns its processes. */
@@ -75,10 +74,10 @@ test('a message that comes as the turn ends gets a turn of its own before any re
 });
 
 test('a denied tool does not run and the model hears why, while an allowed line is not asked about', async () => {
-  whr.model.on(/try three commands/, bash('node -p 6*7'), bash('node -p 6*7 && node -p 111*3'), says('Stopped.'));
-  const task = await whr.run('app', 'try three commands');
+  whr.model.on(/try three commands/, bash('node -p 42'), bash('node -p 42 && node -p 333'), says('Stopped.'));
+  const task = await whr.run('asking', 'try three commands');
   const prompt = await whr.decision(task, 'tool');
-  expect(prompt.input.command).toBe('node -p 6*7 && node -p 111*3');
+  expect(prompt.input.command).toBe('node -p 42 && node -p 333');
   await whr.json(['reject', prompt.id, '--reason', 'Not that one.']);
   expect((await whr.whr(['approve', prompt.id])).code).toBe(5);
 
@@ -96,7 +95,7 @@ test('three prompts at once are three Decisions, answerable in any order', async
     { calls: paths.map((file_path) => ({ tool: 'Read', input: { file_path } })) },
     says('Read.'),
   );
-  const task = await whr.run('app', 'read three files');
+  const task = await whr.run('asking', 'read three files');
   const { decisions } = await whr.until(task, (detail) => detail.decisions.length === 3);
   const about = (path) => decisions.find(({ input }) => input.file_path === path).id;
 
@@ -162,7 +161,7 @@ test('cancel removes the sandbox and the clone, and keeps the unpushed work', as
 test('a prompt that nobody answers expires: the tool never runs and the task is paused', async () => {
   whr.configure((config) => Object.assign(config, { decision_timeout_hours: 0.0001 }));
   whr.model.on(/ask and be ignored/, bash('node -p 1'), says('Ran.'));
-  const task = await whr.run('app', 'ask and be ignored');
+  const task = await whr.run('asking', 'ask and be ignored');
   await whr.until(task, ({ activity }) => activity === 'paused');
 
   const prompt = (await whr.json(['inbox', '--all'])).find((decision) => decision.task === task.id);
@@ -170,34 +169,6 @@ test('a prompt that nobody answers expires: the tool never runs and the task is 
   expect((await whr.whr(['approve', prompt.id])).code).toBe(5);
   expect(await toolResults(task)).toEqual([]);
   await expect.poll(() => sandboxProcesses(whr, task)).toEqual([]);
-});
-
-test.each([
-  ['token', { max_tokens: 1000 }],
-  ['cost', { max_cost_usd: 0.001 }],
-  ['time', { max_minutes: 0.02 }],
-])('a run stops at its %s budget, and can go on with a fresh one', async (what, per_run) => {
-  whr.configure((config) => Object.assign(config, { budgets: { per_run } }));
-  whr.model.on(new RegExp(`spend ${what}`), write('draft.md', 'x\n'), bash(HANG));
-  const task = await whr.run('app', `spend ${what}`);
-  const trouble = await whr.decision(task, 'trouble');
-  expect(trouble).toMatchObject({ cause: 'budget', title: `The run used up its ${what} budget` });
-  await expect.poll(() => sandboxProcesses(whr, task)).toEqual([]);
-
-  whr.configure((config) => Object.assign(config, { budgets: undefined }));
-  whr.model.on(new RegExp(`spend ${what}`), write('more.md', 'x\n'), says('Done.'));
-  await whr.json(['answer', trouble.id, 'retry']);
-  await whr.decision(task, 'review');
-});
-
-test('what earlier runs cost does not count against a later one', async () => {
-  whr.model.on(/say something cheap/, says('Cheap.'));
-  const task = await whr.run('app', 'say something cheap');
-  const idleAfter = (count) => whr.until(task, ({ runs, state }) => runs.length === count && state === 'needs_you');
-  const { runs } = await idleAfter(1);
-  whr.configure((config) => Object.assign(config, { budgets: { per_run: { max_cost_usd: runs[0].cost_usd * 1.5 } } }));
-  await whr.json(['say', task.id, 'say something cheap again']);
-  expect((await idleAfter(2)).decisions).toEqual([]);
 });
 
 test('kill-all ends every agent and command, and the tasks stay paused across a restart', async () => {

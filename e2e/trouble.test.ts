@@ -2,13 +2,13 @@ import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { bash, says, write } from './model.fixture.ts';
-import { Product } from './product.fixture.ts';
+import { Product, UNASKED } from './product.fixture.ts';
 import { agentProcess, parentOf } from './sandbox.fixture.ts';
 
 let whr;
 beforeAll(async () => {
   whr = await Product.ready();
-  await whr.addRepository('app');
+  await whr.addRepository('app', undefined, UNASKED);
 });
 afterEach(() => {
   whr.model.intercept = undefined;
@@ -59,11 +59,7 @@ test.each([
 
 test('a failed check goes back to the agent, whose leftovers cannot make it pass', async () => {
   const check = 'test -f proof || { echo "proof is missing" > /dev/stderr; exit 3; }';
-  await whr.addRepository(
-    'checked',
-    { '.gitignore': 'proof\n' },
-    { check, allowed_commands: ['git add --force proof'] },
-  );
+  await whr.addRepository('checked', { '.gitignore': 'proof\n' }, { check, ...UNASKED });
   whr.model.on(/fail the check once/, write('proof', 'x\n'), write('work.md', 'x\n'), says('Done.'));
   whr.model.on(/exited with 3:\nproof is missing/, bash('git add --force proof'), says('Mended.'));
   const task = await whr.run('checked', 'fail the check once');
@@ -97,6 +93,15 @@ test('a check that never ends fails at the time limit', async () => {
   expect(trouble).toMatchObject({ cause: 'check', detail: expect.stringMatching(/started\n[\s\S]*command_minutes/) });
 });
 
+test('a set-up that the work breaks is named as what failed', async () => {
+  noAutoFix();
+  await whr.addRepository('fragile', undefined, { setup: 'test ! -e work.md', check: 'true' });
+  whr.model.on(/break the set-up/, write('work.md', 'x\n'), says('Done.'));
+  expect((await whr.decision(await whr.run('fragile', 'break the set-up'), 'trouble')).detail).toBe(
+    'test ! -e work.md exited with 1:',
+  );
+});
+
 test('a failing set-up is reported before any model request', async () => {
   await whr.addRepository('unready', undefined, { setup: 'echo "no $TOOL"; exit 9', env: { TOOL: 'compiler' } });
   const trouble = await whr.decision(await whr.run('unready', 'never get started'), 'trouble');
@@ -107,7 +112,7 @@ test('a failing set-up is reported before any model request', async () => {
 test('a conflict that the agent does not resolve becomes a Decision, and rework can mend it', async () => {
   const resolve =
     'git rebase origin/main; echo both > README.md; git add README.md; GIT_EDITOR=true git rebase --continue';
-  const remote = await whr.addRepository('clash', undefined, { allowed_commands: [resolve] });
+  const remote = await whr.addRepository('clash', undefined, UNASKED);
   const clash = () => remote.commit({ 'README.md': 'colleague\n' }) && bash('echo agent > README.md');
   whr.model.on(/^run into a conflict/, clash, says('Done.'));
   whr.model.on(/Run git rebase origin\/main/, says('I would rather not.'));
@@ -131,7 +136,6 @@ test('a bundle that breaks a limit becomes a Decision, and cancelling keeps the 
     says('Done.'),
   );
   const task = await whr.run('app', 'make too many commits');
-  await whr.approve(task, 'tool');
   const trouble = await whr.decision(task, 'trouble');
   expect(trouble).toMatchObject({ cause: 'bundle', detail: expect.stringContaining('250') });
 
@@ -144,7 +148,6 @@ test('a secret in a commit is held back, even if a later commit removes it', asy
   const leak = `node -p '"ghp_" + "a1".repeat(18)' > token; git add token; git commit -qm Add; git rm -q token; git commit -qm Remove`;
   whr.model.on(/leak a token/, bash(leak), says('Done.'));
   const task = await whr.run('app', 'leak a token');
-  await whr.approve(task, 'tool');
   expect(await whr.decision(task, 'trouble')).toMatchObject({
     cause: 'secret',
     detail: expect.stringContaining('GitHub token: token'),

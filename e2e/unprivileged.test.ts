@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { temporaryFolder } from '../server/store/store.fixture.ts';
 import { bash, says } from './model.fixture.ts';
-import { PACKAGE_ROOT, Product } from './product.fixture.ts';
+import { PACKAGE_ROOT, Product, UNASKED } from './product.fixture.ts';
 
 const NOBODY = { uid: 65534, gid: 65534 };
 
@@ -35,12 +35,15 @@ function asNobody() {
 test('the whole loop works for a user who is not root', async () => {
   const whr = await Product.ready(process.getuid() === 0 ? asNobody() : {});
   onTestFinished(() => whr.dispose());
-  const remote = await whr.addRepository('plain', { '.gitignore': 'cache\n' }, { check: 'test -s done.txt' });
+  const remote = await whr.addRepository(
+    'plain',
+    { '.gitignore': 'cache\n' },
+    { ...UNASKED, check: 'test -s done.txt' },
+  );
   const leaveClosedFolders = 'mkdir -p cache/deep && touch cache/deep/file && chmod 0 cache/deep && id -u > done.txt';
   whr.model.on(/work without root/, bash(leaveClosedFolders), says('Done.'));
 
   const task = await whr.run('plain', 'work without root');
-  await whr.approve(task, 'tool');
   const { sha } = await whr.approve(task, 'review');
   await whr.until(task, 'published');
   expect(remote.refs()[task.branch]).toBe(sha);

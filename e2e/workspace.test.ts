@@ -2,13 +2,13 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bash, says, write } from './model.fixture.ts';
-import { Product } from './product.fixture.ts';
+import { Product, UNASKED } from './product.fixture.ts';
 
 let whr;
 beforeAll(async () => {
   whr = await Product.ready();
   whr.configure((config) => Object.assign(config, { auto_fix_rounds: 0 }));
-  await whr.addRepository('app');
+  await whr.addRepository('app', undefined, UNASKED);
 });
 afterAll(() => whr?.dispose());
 
@@ -16,11 +16,9 @@ const changedFiles = async (task, ...flags) =>
   (await whr.json(['diff', task.id, ...flags])).files.map(({ path }) => path);
 
 /** Runs a task whose agent runs this one line. */
-async function runLine(repository, prompt, line) {
+function runLine(repository, prompt, line) {
   whr.model.on(new RegExp(`^${prompt}`), typeof line === 'string' ? bash(line) : line, says('Done.'));
-  const task = await whr.run(repository, prompt);
-  await whr.approve(task, 'tool');
-  return task;
+  return whr.run(repository, prompt);
 }
 
 async function expectKeptAfterCancel(task, reason) {
@@ -50,7 +48,7 @@ test('a stash keeps the workspace from being removed', async () => {
 });
 
 test('a commit that a human took off the target does not come back with the work', async () => {
-  const remote = await whr.addRepository('rewound');
+  const remote = await whr.addRepository('rewound', undefined, UNASKED);
   const { main: clean } = remote.refs();
   remote.commit({ 'customers.csv': 'private\n' });
   const rewind = () => remote.git('update-ref', 'refs/heads/main', clean) || bash('node -p 1 > work.md');
@@ -63,7 +61,7 @@ test("what set-up and line-end rules change is not taken for the agent's work", 
   const remote = await whr.addRepository(
     'untidy',
     { 'run it.bat': 'a\r\nb\r\n', 'lock.txt': '1\n' },
-    { setup: "echo 2 > lock.txt; touch 'made [1].txt'" },
+    { ...UNASKED, setup: "echo 2 > lock.txt; touch 'made [1].txt'" },
   );
   remote.commit({ '.gitattributes': '*.bat text eol=crlf\n' });
   const task = await runLine('untidy', 'touch everything', 'touch ./* && node -p 1 > work.md && git add --all');

@@ -62,6 +62,7 @@ export async function assembleServices(base: Base, onStop: (step: () => unknown)
     settings: () => config.lastGood().environment,
     networkEnvironment: () => network.environment(),
   });
+  onStop(() => sandboxes.close());
   const repositories = new Repositories({
     home,
     config,
@@ -82,6 +83,7 @@ export async function assembleServices(base: Base, onStop: (step: () => unknown)
   const egress = new Egress({ ledger, config, repositories, network, alerts, log });
   onStop(() => egress.close());
   const changes = new PolicyChanges(ledger, config);
+  onStop(changes.watch(home.config, log));
   const judge = await Judge.open({
     ledger,
     repositories,

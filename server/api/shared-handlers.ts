@@ -39,10 +39,8 @@ export function sharedHandlers({ services, tasks, demo, status }: SharedParts): 
     'POST /tasks/:id/resume': ({ id, caller }) => tasks.resume(id, caller.actor),
     'POST /tasks/:id/cancel': ({ id, caller }) => tasks.end(id, 'cancelled', caller.actor),
     'POST /tasks/:id/done': ({ id, caller }) => tasks.end(id, 'completed', caller.actor),
-    'GET /decisions': ({ input }) => {
-      changes.sync();
-      return decisions.list(input.all === 'true', input.limit).map((row) => decisions.toDecision(row));
-    },
+    'GET /decisions': ({ input }) =>
+      decisions.list(input.all === 'true', input.limit).map((row) => decisions.toDecision(row)),
     'GET /decisions/:id': ({ id }) => decisions.toDecision(decisions.get(id)),
     'GET /egress/log': ({ input }) => egress.entries(input),
     'GET /egress/hosts': ({ input }) => egress.hosts(input),

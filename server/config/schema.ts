@@ -13,13 +13,6 @@ const price = z.number().min(0);
 const rules = (what: string) => z.array(command).max(1000).default([]).describe(what);
 
 const Provider = z.strictObject({
-  prices: z
-    .record(
-      z.string().max(200),
-      z.strictObject({ input: price, output: price, cache_read: price.optional(), cache_write: price.optional() }),
-    )
-    .default({})
-    .describe('US dollars for a million tokens, by model. They add to the built-in prices and win over them.'),
   base_url: z
     .string()
     .refine(
@@ -37,6 +30,13 @@ const Provider = z.strictObject({
     .array(z.enum(['server_tools', 'mcp_servers', 'url_sources']))
     .default([])
     .describe("Features that reach the network from the provider's side, which the gateway otherwise refuses."),
+  prices: z
+    .record(
+      z.string().max(200),
+      z.strictObject({ input: price, output: price, cache_read: price.optional(), cache_write: price.optional() }),
+    )
+    .default({})
+    .describe('US dollars for a million tokens, by model. They add to the built-in prices and win over them.'),
 });
 
 export const RepositoryConfig = z.strictObject({

@@ -87,7 +87,7 @@ export class HostDecisions {
 function optionsFor({ task, repository }: Scope) {
   return [
     { id: 'approve', label: task ? 'Allow for this task' : 'Allow for this command' },
-    ...(repository ? [{ id: 'always', label: 'Always allow for this repository' }] : []),
+    ...(repository ? [{ id: 'always', label: 'Always allow in this repository' }] : []),
     { id: 'reject', label: 'Deny' },
   ];
 }

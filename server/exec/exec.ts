@@ -32,7 +32,7 @@ export async function serveExec(services: Services, actor: string, request: Inco
     const repository = name === undefined ? undefined : repositories.get(name);
     ledger.events.audit('exec.started', actor, { command: argv.join(' '), repository: repository?.name ?? null });
     if (repository) await egress.offers.dropLapsed(repository, hungUp.signal);
-    await sandboxes.withScratch(hungUp.signal, async (guest, { id, pauseClock }) => {
+    await sandboxes.withPromptScratch(hungUp.signal, async (guest, { id, pauseClock }) => {
       if (repository) await checkOut(services, repository, guest, hungUp.signal);
       const spec = { argv: withPipes(argv), cwd: INSIDE.clone, env: sandboxes.environment(repository?.env) };
       const [stdout, stderr] = [output(FRAME.stdout), output(FRAME.stderr)];

@@ -1,9 +1,12 @@
+import { unwatchFile, watchFile } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { Answer, PolicyChange } from '../../lib/api/objects.ts';
-import { isWhrError, WhrError } from '../../lib/errors.ts';
+import { isWhrError, messageOf, WhrError } from '../../lib/errors.ts';
 import type { DecisionRow } from '../decisions/decision-records.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import type { ConfirmedConfig } from './confirmed-config.ts';
+
+const WATCH_MS = 250;
 
 const changesOf = (row: DecisionRow | undefined) => (row?.subject.kind === 'change' ? row.subject.changes : undefined);
 
@@ -26,8 +29,20 @@ export class PolicyChanges {
     }
   }
 
+  /** Syncs soon after each edit. Returns the function that ends this. */
+  watch(path: string, log: (message: string) => void): () => void {
+    const sync = () => {
+      try {
+        this.sync();
+      } catch (error) {
+        log(`A change to the config is not in the inbox yet: ${messageOf(error)}`);
+      }
+    };
+    watchFile(path, { interval: WATCH_MS, persistent: false }, sync);
+    return () => unwatchFile(path, sync);
+  }
+
   pending(): PolicyChange[] {
-    this.sync();
     return this.#config.pending();
   }
 

@@ -1,12 +1,16 @@
 import { dirname, posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf, WhrError } from '../../lib/errors.ts';
 import { Guest } from '../channel/guest.ts';
 import type { Config } from '../config/schema.ts';
-import { INSIDE, type Runtime } from '../runtimes/runtime.ts';
+import { INSIDE, type Runtime, type SandboxRecord } from '../runtimes/runtime.ts';
 import { newId } from '../store/ids.ts';
 import { Deadline } from './deadline.ts';
+import { Spare } from './spare.ts';
 
 const SCRATCH_PREFIX = 'scratch-';
+
+const isScratch = (workspace: string) => workspace.startsWith(SCRATCH_PREFIX);
 
 export const newSandboxId = () => newId(12);
 
@@ -28,6 +32,11 @@ export interface CommandSandbox {
 
 type Work<T> = (guest: Guest, sandbox: CommandSandbox) => Promise<T>;
 
+interface Opened extends SandboxRecord {
+  guest: Guest;
+  settings: Config['environment'];
+}
+
 /** Starts and ends sandboxes, and holds each workspace to one writer at a time. */
 export class Sandboxes {
   readonly runtime: Runtime;
@@ -37,6 +46,10 @@ export class Sandboxes {
   /** The ids and scratch workspaces that some call is using right now. */
   readonly #held = new Set<string>();
   #everything = new AbortController();
+  readonly #spare = new Spare(
+    () => this.#open(SCRATCH_PREFIX + newId(), this.#everything.signal),
+    (spare) => this.#close(spare),
+  );
 
   constructor({ runtime, settings, node, networkEnvironment = () => ({}) }: SandboxesOptions) {
     this.#networkEnvironment = networkEnvironment;
@@ -61,40 +74,25 @@ export class Sandboxes {
   }
 
   /** Does `work` in a fresh sandbox on the workspace, within the time limit for commands. */
-  async withWorkspace<T>(workspace: string, signal: AbortSignal, work: Work<T>): Promise<T> {
-    const id = newSandboxId();
-    const minutes = this.#settings().command_minutes;
-    const late = `It did not finish within ${minutes} minutes. Raise environment.command_minutes if it needs longer.`;
-    const deadline = new Deadline(minutes * 60_000, new WhrError('timeout', late));
-    const ended = AbortSignal.any([signal, deadline.signal, this.#everything.signal]);
-    let guest: Guest | undefined;
-    const hangUp = () => guest?.close();
-    ended.addEventListener('abort', hangUp);
-    this.#held.add(id);
-    try {
-      guest = await this.#start(id, workspace, false, ended);
-      return await work(guest, { id, pauseClock: () => deadline.pause() });
-    } catch (error) {
-      throw ended.aborted ? ended.reason : error;
-    } finally {
-      deadline.cancel();
-      ended.removeEventListener('abort', hangUp);
-      hangUp();
-      this.#held.delete(id);
-      await this.runtime.stop(id);
-    }
+  withWorkspace<T>(workspace: string, signal: AbortSignal, work: Work<T>): Promise<T> {
+    return this.#use((ended) => this.#open(workspace, ended), signal, work);
   }
 
   /** Like `withWorkspace`, on an empty workspace that is removed afterwards. */
-  async withScratch<T>(signal: AbortSignal, work: Work<T>): Promise<T> {
-    const workspace = SCRATCH_PREFIX + newId();
-    this.#held.add(workspace);
-    try {
-      await this.runtime.createWorkspace(workspace);
-      return await this.withWorkspace(workspace, signal, work);
-    } finally {
-      await this.runtime.removeWorkspace(workspace).finally(() => this.#held.delete(workspace));
-    }
+  withScratch<T>(signal: AbortSignal, work: Work<T>): Promise<T> {
+    return this.#use((ended) => this.#open(SCRATCH_PREFIX + newId(), ended), signal, work);
+  }
+
+  /** Like `withScratch`, for someone who is waiting. In a series of calls, each finds its sandbox already started. */
+  withPromptScratch<T>(signal: AbortSignal, work: Work<T>): Promise<T> {
+    const open = async (ended: AbortSignal) => {
+      const spare = await this.#spare.take();
+      if (spare && this.runtime.isRunning(spare.id) && isDeepStrictEqual(spare.settings, this.#settings()))
+        return spare;
+      if (spare) await this.#close(spare);
+      return this.#open(SCRATCH_PREFIX + newId(), ended);
+    };
+    return this.#use(open, signal, work);
   }
 
   async stopOn(workspace: string): Promise<void> {
@@ -109,15 +107,63 @@ export class Sandboxes {
   }
 
   /** Removes what a crash left behind: sandboxes that belong to no live run, and scratch workspaces. */
-  async collectOrphans(belongsToWork: (sandbox: { id: string; workspace: string }) => boolean): Promise<void> {
+  async collectOrphans(belongsToWork: (sandbox: SandboxRecord) => boolean): Promise<void> {
     await this.#stop((sandbox) => !this.#held.has(sandbox.id) && !belongsToWork(sandbox));
     for (const workspace of this.runtime.workspaces()) {
-      if (workspace.startsWith(SCRATCH_PREFIX) && !this.#held.has(workspace))
-        await this.runtime.removeWorkspace(workspace);
+      if (isScratch(workspace) && !this.#held.has(workspace)) await this.runtime.removeWorkspace(workspace);
     }
   }
 
-  async #stop(chosen: (sandbox: { id: string; workspace: string }) => boolean): Promise<number> {
+  /** Ends the sandbox that was started ahead of need. */
+  close(): Promise<void> {
+    return this.#spare.drop();
+  }
+
+  async #use<T>(open: (ended: AbortSignal) => Promise<Opened>, signal: AbortSignal, work: Work<T>): Promise<T> {
+    const minutes = this.#settings().command_minutes;
+    const late = `It did not finish within ${minutes} minutes. Raise environment.command_minutes if it needs longer.`;
+    const deadline = new Deadline(minutes * 60_000, new WhrError('timeout', late));
+    const ended = AbortSignal.any([signal, deadline.signal, this.#everything.signal]);
+    let opened: Opened | undefined;
+    const hangUp = () => opened?.guest.close();
+    ended.addEventListener('abort', hangUp);
+    try {
+      opened = await open(ended);
+      ended.throwIfAborted();
+      return await work(opened.guest, { id: opened.id, pauseClock: () => deadline.pause() });
+    } catch (error) {
+      throw ended.aborted ? ended.reason : error;
+    } finally {
+      deadline.cancel();
+      ended.removeEventListener('abort', hangUp);
+      if (opened) await this.#close(opened);
+    }
+  }
+
+  async #open(workspace: string, signal: AbortSignal): Promise<Opened> {
+    const sandbox = { id: newSandboxId(), workspace, settings: this.#settings() };
+    this.#held.add(sandbox.id).add(workspace);
+    try {
+      if (isScratch(workspace)) await this.runtime.createWorkspace(workspace);
+      return { ...sandbox, guest: await this.#start(sandbox.id, workspace, false, signal) };
+    } catch (error) {
+      await this.#close(sandbox);
+      throw error;
+    }
+  }
+
+  async #close({ id, workspace, guest }: SandboxRecord & { guest?: Guest }): Promise<void> {
+    guest?.close();
+    try {
+      await this.runtime.stop(id);
+      if (isScratch(workspace)) await this.runtime.removeWorkspace(workspace);
+    } finally {
+      this.#held.delete(id);
+      this.#held.delete(workspace);
+    }
+  }
+
+  async #stop(chosen: (sandbox: SandboxRecord) => boolean): Promise<number> {
     const doomed = this.runtime.sandboxes().filter(chosen);
     await Promise.all(doomed.map(({ id }) => this.runtime.stop(id)));
     return doomed.length;

@@ -5,6 +5,10 @@ import { createLedger } from './ledger.ts';
 /** Real tables with one task in them, at the step `agent`, and its live run. */
 export function openLedger(timeoutHours = 24) {
   const ledger = createLedger({ ...openStore(), timeoutHours: () => timeoutHours });
+  return insertTask(ledger);
+}
+
+export function insertTask(ledger) {
   const id = 'task0001';
   ledger.tasks.insert({
     ...{ id, state: 'running', activity: 'working', step: 'agent', title: 'A task', prompt: 'A task' },

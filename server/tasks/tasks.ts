@@ -146,7 +146,7 @@ export class Tasks {
       );
     }
     return ledger.store.transaction(() => {
-      ledger.events.audit('task.mode', actor, { from: task.mode, to: mode }, task.id);
+      ledger.events.audit('task.mode_changed', actor, { from: task.mode, to: mode }, task.id);
       for (const run of ledger.runs.live(task.id)) ledger.runs.addReply(run.id, findAgent(task.agent).encodeMode(mode));
       return toTask(ledger.tasks.update(task.id, { mode }));
     });

@@ -2,7 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { capture } from '../../sandboxes/commands.ts';
 import { Sandboxes } from '../../sandboxes/sandboxes.ts';
+import { Redactor } from '../../secrets/redactor.ts';
 import { temporaryFolder } from '../../store/store.fixture.ts';
 import { LIMITS, runtimeContract, startSandbox } from '../runtime.contract.ts';
 import { bubblewrapForTests } from './bubblewrap.fixture.ts';
@@ -62,6 +64,37 @@ test('a workspace has one writer: a new sandbox ends the one before it', async (
   const { runtime } = open();
   await startSandbox(runtime, 'a');
   expect(await sandboxesOf(runtime).withWorkspace('a', signal, async () => runtime.isRunning('a'))).toBe(false);
+});
+
+test('a series of commands gets sandboxes started ahead, each used once and under the present limits', async () => {
+  const { runtime } = open();
+  const settings = { ...LIMITS, command_minutes: 1 };
+  const sandboxes = new Sandboxes({ runtime, node: 'node', settings: () => ({ ...settings }) });
+  const spec = {
+    argv: ['/bin/bash', '-c', 'ls -A . /tmp | grep used; touch used /tmp/used; ulimit -u'],
+    cwd: '/workspace',
+    env: { PATH: '/usr/bin:/bin' },
+  };
+  const use = () =>
+    sandboxes.withPromptScratch(signal, async (guest, { id }) => [
+      id,
+      (await capture(guest, spec, new Redactor())).output,
+    ]);
+  const waiting = async () => {
+    await expect.poll(() => runtime.sandboxes()).toHaveLength(1);
+    return runtime.sandboxes()[0].id;
+  };
+
+  await use();
+  expect(runtime.sandboxes()).toEqual([]);
+  await use();
+  const spare = await waiting();
+  expect(await use()).toEqual([spare, '64\n']);
+  await waiting();
+  settings.processes = 99;
+  expect((await use())[1]).toBe('99\n');
+  await sandboxes.close();
+  expect([runtime.sandboxes(), runtime.workspaces()]).toEqual([[], []]);
 });
 
 test('orphans are collected, but not what is in use', async () => {

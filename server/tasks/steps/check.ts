@@ -44,6 +44,8 @@ async function runCheck(
   const tail = new Tail();
   let gate: ServedSandbox | undefined;
   let code: number | null = null;
+  /** The line that ran last, which is the set-up if that failed. */
+  let last = command;
   try {
     code = await sandboxes.withScratch(signal, async (guest, { id, pauseClock }) => {
       await cloneOf(services, task, guest, filled(task.targetSha), signal).create(sha);
@@ -52,6 +54,7 @@ async function runCheck(
       gate = egress.serve(guest, { ...user, during: () => running, waiting: pauseClock });
       const run = (name: string, line: string) => {
         running = `${name}: ${line}`;
+        last = line;
         const spec = { argv: shellLine(line), cwd: INSIDE.clone, env: sandboxes.environment(env) };
         return guest.run(spec, { stdout: tail, stderr: tail });
       };
@@ -66,7 +69,7 @@ async function runCheck(
   const status = code === 0 ? 'passed' : 'failed';
   return {
     status,
-    command,
+    command: last,
     exit_code: code,
     output: tail.text(ledger.redactor),
     duration_ms: Math.round(performance.now() - started),
