@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../lib/errors.ts';
 import { FRAME, type Frame } from '../../lib/frames.ts';
 import { formatBytes, LIMITS } from '../../lib/limits.ts';
@@ -47,10 +48,19 @@ async function eventsOf({ type, payload }: Frame, { agent, redactor, judge }: Re
     return payload.length === 0 ? [] : [{ type: 'notice', text: `The agent printed: ${payload}` }];
   }
   const events: JudgedEvent[] = [];
-  // A call is judged as it will run: redacting it first could hide a part of it.
-  for (const event of agent.decode(message))
-    events.push(event.type === 'permission' ? { ...event, judgement: await judge(event) } : event);
+  for (const event of agent.decode(message)) {
+    // A call is judged as it will run: redacting it first could hide a part of it.
+    if (event.type === 'permission')
+      events.push({ ...event, judgement: discreet(await judge(event), event, redactor) });
+    else events.push(event);
+  }
   return redactor.value(events);
+}
+
+/** A reason or a rule quotes pieces of the call, and a piece of a secret would not be recognised. */
+function discreet(judgement: Judgement, { request: { input } }: Permission, redactor: Redactor): Judgement {
+  if ('failure' in judgement || isDeepStrictEqual(redactor.value(input), input)) return judgement;
+  return { ...judgement, reason: 'The rules do not allow this call, which holds a secret.', offers: [] };
 }
 
 export function tooMuch(what: 'output' | 'message', limit: number): Trouble {

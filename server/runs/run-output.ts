@@ -2,7 +2,6 @@ import { formatBytes, LIMITS } from '../../lib/limits.ts';
 import type { Agent, AgentAnswer, AgentFailure, AgentRequest } from '../agents/agent.ts';
 import type { NewDecision } from '../decisions/decision-records.ts';
 import { cutToLimit } from '../events/event-log.ts';
-import { REDACTED } from '../secrets/redactor.ts';
 import { sessionLost } from '../tasks/briefings.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import { firstLine } from '../tasks/title.ts';
@@ -165,8 +164,7 @@ export class RunOutput {
     } else if (judgement.verdict === 'auto') {
       this.#answer(request, { allow: true });
     } else {
-      // A rule that held a secret no longer says what the call does.
-      const rules = judgement.offers.some((rule) => rule.includes(REDACTED)) ? [] : judgement.offers;
+      const rules = judgement.offers;
       this.#ask(request, {
         title: summary ? `${tool}: ${summary}` : tool,
         subject: { kind: 'tool', tool, input: request.input, reason: judgement.reason, rules },

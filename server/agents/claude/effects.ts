@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { INSIDE } from '../../runtimes/runtime.ts';
 import type { ToolEffect } from '../agent.ts';
 
@@ -5,9 +6,10 @@ import type { ToolEffect } from '../agent.ts';
 const HARMLESS = /^(Agent|Task|Task(Create|Get|List|Update|Output|Stop)|TodoWrite|ToolSearch|EnterPlanMode)$/;
 
 export function effectOf(tool: string, input: Record<string, unknown>): ToolEffect {
+  // Claude Code takes `..` off a path by name, before any link is followed.
   const file = (kind: 'read' | 'write', path: unknown, recursive = false): ToolEffect =>
     typeof path === 'string'
-      ? { kind, path: path.trim().replace(/^~(?=\/|$)/, INSIDE.home), recursive }
+      ? { kind, path: posix.resolve(INSIDE.clone, path.trim().replace(/^~(?=\/|$)/, INSIDE.home)), recursive }
       : { kind: 'unknown' };
   switch (tool) {
     case 'Bash':

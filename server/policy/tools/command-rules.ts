@@ -24,20 +24,28 @@ export function allows(pattern: string, command: Word[]): boolean {
 }
 
 /**
- * Whether the command is, or after expansion may be, what an ask or deny rule names. The program's folder does not
- * count, nor do options before a subcommand, and an option in the rule matches anywhere.
+ * Whether any of the commands is, or after expansion may be, what an ask or deny rule names. The program's folder does
+ * not count, nor do options before a subcommand, and an option in the rule matches anywhere.
  */
-export function catches(pattern: string, command: Word[]): 'yes' | 'maybe' | undefined {
-  const { words: written, isOpen } = readRule(pattern);
+export function catches(pattern: string, commands: Word[][]): Match {
+  const rule = readRule(pattern);
+  const matches = commands.map((command) => match(rule, command));
+  return matches.includes('yes') ? 'yes' : matches.find(Boolean);
+}
+
+type Match = 'yes' | 'maybe' | undefined;
+
+function match({ words: written, isOpen }: ReturnType<typeof readRule>, command: Word[]): Match {
   const [program, ...wanted] = withoutAssignments(written);
-  const [first, ...given] = command;
+  const [first] = command;
   if (!program) return isOpen && written.length === 0 && first ? 'yes' : undefined;
   if (first?.glob) return picomatch.isMatch(nameOf(program) || '.', nameOf(first) || '.') ? 'maybe' : undefined;
   if (nameOf(first) !== nameOf(program)) return undefined;
 
+  const given = command.slice(1);
   const isOption = (word: Word | undefined) => word?.value?.startsWith('-') === true;
   const operands = wanted.filter((word) => !isOption(word));
-  const hasOptions = wanted.filter(isOption).every(({ value = '' }) => given.some((word) => holdsOption(word, value)));
+  const hasOptions = wanted.filter(isOption).every(({ value = '' }) => holdsOption(given, value));
   const plain = given.filter((word) => !isOption(word));
   // Any word that follows an option may be that option's value, so the operands can start after it.
   const lastStart = plain.findIndex((word) => !isOption(given[given.indexOf(word) - 1]));
@@ -57,10 +65,12 @@ export function catches(pattern: string, command: Word[]): 'yes' | 'maybe' | und
   return !isOtherSubcommand && given.some(mayBecome) ? 'maybe' : undefined;
 }
 
-/** `-rf` is also in `-fvr`, and `--force` in `--force=yes`. */
-function holdsOption({ value = '' }: Word, option: string): boolean {
-  if (value === option || value.startsWith(`${option}=`)) return true;
-  return /^-\w+$/.test(option) && /^-\w/.test(value) && [...option].every((letter) => value.includes(letter));
+/** `-rf` is also in `-fvr` and in `-r -f`, and `--force` in `--force=yes`. */
+function holdsOption(words: Word[], option: string): boolean {
+  const values = words.map(({ value = '' }) => value);
+  if (values.some((value) => value === option || value.startsWith(`${option}=`))) return true;
+  const letters = values.filter((value) => /^-\w/.test(value)).join('');
+  return /^-\w+$/.test(option) && [...option].every((letter) => letters.includes(letter));
 }
 
 const HAS_SUBCOMMANDS =

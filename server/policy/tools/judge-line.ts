@@ -12,7 +12,7 @@ import { innerCommands, isDownloader, isInterpreter, runsOthers, unwrap, whyNotU
 
 /** How many lines inside a line's arguments, as in `sh -c`, are searched for denied commands. */
 const MAX_INNER_LINES = 32;
-const MAX_WRAPPER_WORDS = 200;
+const MAX_COMMANDS = 256;
 
 const textOf = (words: Word[]) => words.map(({ text }) => text).join(' ');
 
@@ -22,6 +22,7 @@ export async function judgeLine(line: string, book: Rulebook, tokenize: Tokenize
   const uses: PathUse[] = [];
   const doubts: Doubt[] = [];
   const lines = [{ text: line, folders: [INSIDE.clone as string] }];
+  let commands = 0;
 
   for (const [index, { text, folders }] of lines.entries()) {
     if (index > MAX_INNER_LINES) {
@@ -30,6 +31,11 @@ export async function judgeLine(line: string, book: Rulebook, tokenize: Tokenize
     }
     const tokenized = tokenize(text);
     const grouped = toSteps(tokenized.tokens, folders);
+    commands += grouped.steps.length;
+    if (commands > MAX_COMMANDS) {
+      doubts.push({ text, why: `It holds more than ${MAX_COMMANDS} commands`, hides: true });
+      break;
+    }
     // An argument need not be a line at all, so it is only searched for what the rules object to.
     const isOuter = index === 0;
     if (isOuter) doubts.push(...tokenized.doubts, ...grouped.doubts);
@@ -41,10 +47,6 @@ export async function judgeLine(line: string, book: Rulebook, tokenize: Tokenize
       for (const { target: word, access, text } of step.redirects)
         uses.push(isOuter ? { word, access, text, folders } : { word, access: 'mention', folders });
       if (words.length === 0) continue;
-      if (words.length > MAX_WRAPPER_WORDS && runsOthers(words)) {
-        doubts.push({ text: textOf(words), why: 'The wrapper has too many arguments', hides: true });
-        continue;
-      }
       const inner = innerCommands(words);
       for (const text of new Set(inner.lines)) lines.push({ text, folders });
       if (inner.hides) findings.push(...hidden(textOf(words), book));
@@ -85,12 +87,12 @@ function objectionsTo(text: string, commands: Word[][], { rules, commit }: Ruleb
     { pattern: 'git commit *', verdict: commit, rule: undefined, name: 'The action "commit"' },
   ];
   return checks.flatMap(({ pattern, verdict, rule, name }): Finding[] => {
-    const matches = verdict === 'auto' ? [] : commands.map((command) => catches(pattern, command));
-    if (matches.includes('yes'))
+    const match = verdict === 'auto' ? undefined : catches(pattern, commands);
+    if (match === 'yes')
       return [
         { text, verdict, reason: `${name} ${verdict === 'ask' ? 'asks about' : 'denies'} it`, rule, insists: true },
       ];
-    if (!matches.includes('maybe')) return [];
+    if (!match) return [];
     return [{ text, verdict: 'ask', reason: `${name} may match it once it is expanded`, rule, insists: true }];
   });
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { INSIDE } from '../../runtimes/runtime.ts';
 import type { FileArgument } from './arguments.ts';
 import { acceptsEdits, defaultRule, type Finding, type Rulebook, shorten } from './finding.ts';
 import type { Locate, Located } from './locate.ts';
@@ -81,6 +82,8 @@ function judgePath(use: PathUse, { name, target, isFolder }: Located, { rules, m
   const verb = access === 'read' ? 'read' : 'write';
   if (!isInArea(access, name) || !isInArea(access, target))
     return { text, verdict: 'ask', reason: `${where} is not where tools ${verb} unasked`, offer };
+  if (access === 'write' && recursive && target === INSIDE.clone)
+    return { text, verdict: 'ask', reason: `${where} holds git's own files`, offer };
   if (access === 'write' && !acceptsEdits(mode))
     return { text, verdict: 'ask', reason: `Writing ${where} is asked in ${mode} mode`, offer };
   const area = READ_AREA.find((folder) => target.startsWith(folder));

@@ -67,28 +67,27 @@ class Flattener {
   flatten(root: Node) {
     if (root.hasError) this.#doubt(this.#line, 'It does not parse', true);
     if (/[^\P{Cc}\t\n]|\p{Cs}/u.test(this.#line)) this.#doubt(this.#line, 'It holds a control character', true);
-    this.#visit(root, 0);
+    this.#visit(root, '', 0);
     this.#gap(undefined);
     this.#checksGaps = false;
     for (const node of this.#nested) {
       this.#tokens.push(SEPARATOR);
-      for (const child of node.children) this.#visit(child, 0);
+      for (const child of node.children) this.#visit(child, node.type, 0);
     }
     // The grammar misses backticks in heredocs and in expansions.
     if (this.#doubts.length > 0 && this.#line.includes('`')) this.#doubt(this.#line, 'It holds backticks', true);
     return { tokens: this.#tokens, doubts: this.#doubts };
   }
 
-  #visit(node: Node, depth: number): void {
+  #visit(node: Node, parent: string, depth: number): void {
     const { type, text } = node;
     if (depth > MAX_DEPTH) {
       this.#doubt(text, 'It is nested too deeply', true);
     } else if (GROUPS.has(type)) {
-      for (const child of node.children) this.#visit(child, depth + 1);
+      for (const child of node.children) this.#visit(child, type, depth + 1);
     } else if (WORDS.has(type)) {
       const word = readWord(text);
-      const isArgument = GROUPS.has(node.parent?.type ?? '');
-      this.#take(node, isArgument ? { kind: 'word', word } : undefined);
+      this.#take(node, GROUPS.has(parent) ? { kind: 'word', word } : undefined);
       if (word.value !== undefined) return;
       this.#doubt(text, 'Its value depends on an expansion', false);
       if (this.#checksGaps)
@@ -98,10 +97,10 @@ class Flattener {
     } else if (type === 'comment' || (type === 'file_descriptor' && /^\d$/.test(text))) {
       this.#take(node, undefined);
     } else {
-      if (node.isNamed || node.parent?.type !== 'heredoc_redirect') this.#doubt(text, whyUnknown(node), false);
+      if (node.isNamed || parent !== 'heredoc_redirect') this.#doubt(text, whyUnknown(node), false);
       this.#tokens.push(SEPARATOR);
       if (node.childCount === 0) this.#take(node, undefined);
-      for (const child of node.children) this.#visit(child, depth + 1);
+      for (const child of node.children) this.#visit(child, type, depth + 1);
       this.#tokens.push(SEPARATOR);
     }
   }

@@ -47,7 +47,7 @@ export function readWord(text: string): Word {
     pattern += character;
     bare += character;
   }
-  const hasBraceList = /\{.*(,|\.\.)/.test(bare) && bare.includes('}');
+  const hasBraceList = /^[^{]*\{.*(,|\.\.)/.test(bare) && bare.includes('}');
   if (text === '' || hasBraceList || /^#|(^|[=:])~/.test(bare)) return unknown;
   return { text, value, ...(/[*?[]/.test(bare) && { glob: pattern }), ...(hasStatus && { hasStatus }) };
 }

@@ -5,6 +5,9 @@ import type { Word } from './word.ts';
 
 const list = (names: string) => new Set(names.trim().split(/\s+/));
 
+/** How far into a wrapper's arguments a command is looked for. */
+const MAX_WRAPPER_WORDS = 64;
+
 const SHELLS = list('sh bash dash zsh ksh fish ash');
 const INTERPRETERS = /^(python[\d.]*|node|perl|ruby|php|deno|bun|source|\.)$/;
 const RUNNERS = list(`env time timeout nice nohup xargs sudo doas su setsid stdbuf ionice taskset chrt flock watch
@@ -52,7 +55,8 @@ export function unwrap(words: Word[]): Word[] {
       [rest, mayAssign] = [rest.slice(2), false];
     else break;
   }
-  return rest;
+  // With no command, `env` prints the environment.
+  return rest.length === 0 && words.some(({ text }) => text === 'env') ? words : rest;
 }
 
 export function withoutAssignments(words: Word[]): Word[] {
@@ -121,10 +125,10 @@ export function innerCommands(written: Word[]): { commands: Word[][]; lines: str
   const fed = words.some((word) => /^(xargs|parallel)$/.test(nameOf(word))) ? [{ text: '', value: undefined }] : [];
   const readsScript = words.some(isShell) && !valuesOf(words).some((value) => /^-\w*c/.test(value));
   return {
-    commands: words.map((_, at) => [...ended(words.slice(at)), ...fed]),
+    commands: words.slice(0, MAX_WRAPPER_WORDS).map((_, at) => [...ended(words.slice(at)), ...fed]),
     lines: valuesOf(words.slice(1))
       .filter((value) => /[\s;&|<>!=]/.test(value))
       .flatMap((value) => [value, value.replace(/^([\w.-]+=!?|-[Sx])/, '')]),
-    hides: readsScript || words.some(isUnknown),
+    hides: readsScript || words.length > MAX_WRAPPER_WORDS || words.some(isUnknown),
   };
 }
