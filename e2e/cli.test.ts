@@ -275,6 +275,8 @@ describe('oversight', () => {
       code: 7,
       stdout: expect.stringContaining('queued (waiting for a slot)'),
     });
+    const stories = await Promise.all([queued, task].map(({ id }) => product.whr(['logs', id])));
+    expect(stories.map(({ stdout }) => stdout.includes('Queued until'))).toEqual([true, false]);
     for (const { id } of [queued, task]) await product.json(['cancel', id]);
   });
 });

@@ -20,7 +20,9 @@ export function register(program: Command): void {
     .action(async (options: ScopeOptions & { by: UsageGroup; since?: string }) => {
       const { by, since } = options;
       const rows = await call('GET /usage', { input: { by, since, ...givenScope(options), limit: MAX_ROWS } });
-      printList(rows, () => listUsage(rows, by), 'No usage is recorded.');
+      // Usage outlives its repository, so a name that is not known is no error.
+      const advice = options.repo === undefined ? '' : ' Check the name with `whr repo ls`.';
+      printList(rows, () => listUsage(rows, by), `No usage is recorded.${advice}`);
       if (rows.length === MAX_ROWS) {
         note(warning(`Only the newest ${count(MAX_ROWS, 'row')} are counted. Narrow it with --since or --repo.`));
       }

@@ -26,6 +26,9 @@ export function describeEvent(event: Event, { full = false } = {}): string[] {
     return quote(text, { indent, keep: full ? undefined : RESULT_LINES, style: failed ? red : dim });
   }
   if (isEvent(event, 'notice')) return [entry(yellow('Notice')), ...quote(event.data.text, { indent })];
+  if (isEvent(event, 'task.activity') && event.data.activity === 'awaiting_slot') {
+    return [entry('Queued until a run ends or waits (max_concurrent_runs)')];
+  }
   const milestone = describeMilestone(event);
   return milestone === undefined ? [] : [entry(inertLine(milestone))];
 }
