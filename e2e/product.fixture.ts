@@ -2,6 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { get } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -142,8 +143,14 @@ export class Product {
     return this.json(['run', prompt, '--repo', repository, ...flags]);
   }
 
-  show(task) {
-    return this.json(['show', task.id]);
+  /** Asks the API itself, because this is polled and a CLI process for each poll would slow all else down. */
+  async show(task) {
+    const authorization = `Bearer ${readFileSync(join(this.home, 'secrets/cli.token'), 'utf8').trim()}`;
+    const options = { socketPath: join(this.home, 'api.sock'), path: `/v1/tasks/${task.id}`, agent: false };
+    const [reply] = await once(get({ ...options, headers: { authorization } }), 'response');
+    const body = await text(reply);
+    if (reply.statusCode !== 200) throw new Error(body);
+    return JSON.parse(body);
   }
 
   /** Waits for the task to be as `wanted` says, and returns it in detail. */

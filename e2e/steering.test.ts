@@ -89,7 +89,7 @@ test('a denied tool does not run and the model hears why, while an allowed line 
 });
 
 test('three prompts at once are three Decisions, answerable in any order', async () => {
-  const paths = ['/etc/hosts', '/etc/passwd', '/etc/group'];
+  const paths = ['/proc/version', '/proc/cpuinfo', '/proc/meminfo'];
   whr.model.on(
     /read three files/,
     { calls: paths.map((file_path) => ({ tool: 'Read', input: { file_path } })) },
@@ -99,15 +99,15 @@ test('three prompts at once are three Decisions, answerable in any order', async
   const { decisions } = await whr.until(task, (detail) => detail.decisions.length === 3);
   const about = (path) => decisions.find(({ input }) => input.file_path === path).id;
 
-  await whr.json(['approve', about('/etc/group')]);
-  await whr.json(['reject', about('/etc/passwd')]);
+  await whr.json(['approve', about('/proc/meminfo')]);
+  await whr.json(['reject', about('/proc/cpuinfo')]);
   expect((await whr.show(task)).state).toBe('needs_you');
-  await whr.json(['approve', about('/etc/hosts')]);
+  await whr.json(['approve', about('/proc/version')]);
   await whr.until(task, ({ activity }) => activity === 'awaiting_message');
   const heard = (await toolResults(task)).map(({ text }) => text).join('\n');
-  expect(heard).toContain('localhost sandbox');
-  expect(heard).toContain('nogroup');
-  expect(heard).not.toContain('/bin/bash');
+  expect(heard).toContain('Linux version');
+  expect(heard).toContain('MemTotal');
+  expect(heard).not.toContain('processor');
 });
 
 test('a question is answered by an option or in free text', async () => {
