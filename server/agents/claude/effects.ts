@@ -2,8 +2,9 @@ import { posix } from 'node:path';
 import { INSIDE } from '../../runtimes/runtime.ts';
 import type { ToolEffect } from '../agent.ts';
 
-/** These only keep notes or start a subagent, whose own calls are judged one by one. */
-const HARMLESS = /^(Agent|Task|Task(Create|Get|List|Update|Output|Stop)|TodoWrite|ToolSearch|EnterPlanMode)$/;
+/** These only keep notes or talk. */
+const HARMLESS =
+  /^(ListAgents|ReportFindings|Task(Create|Get|List|Update|Output|Stop)|TodoWrite|ToolSearch|EnterPlanMode)$/;
 
 export function effectOf(tool: string, input: Record<string, unknown>): ToolEffect {
   // Claude Code takes `..` off a path by name, before any link is followed.
@@ -25,6 +26,10 @@ export function effectOf(tool: string, input: Record<string, unknown>): ToolEffe
       return file('write', input.file_path);
     case 'NotebookEdit':
       return file('write', input.notebook_path);
+    case 'Agent':
+    case 'Task':
+      // A subagent's calls are judged one by one, as calls from the clone, so it must not get a checkout of its own.
+      return { kind: input.isolation === undefined && input.cwd === undefined ? 'none' : 'unknown' };
     case 'ExitPlanMode':
       return { kind: 'plan' };
     default:

@@ -89,13 +89,13 @@ export const onlyOptions =
 
 /** For grep and its like, whose first operand is the pattern unless `-e` gives one. */
 export const searches =
-  (options: Options, alwaysRecursive: boolean): ReadArguments =>
+  (options: Options, entersFolders: 'always' | 'with -r' | 'never'): ReadArguments =>
   (args) => {
     const parsed = split(args, options);
     if (!parsed) return undefined;
     const hasPattern = !parsed.has('e') && !parsed.operands[0]?.glob && !args.some(({ value }) => value === '--files');
     const files = parsed.operands.slice(hasPattern ? 1 : 0);
-    const recursive = alwaysRecursive || parsed.has('r');
+    const recursive = entersFolders === 'always' || (entersFolders === 'with -r' && parsed.has('r'));
     return as('read', recursive && files.length === 0 ? [literal('.')] : files, recursive);
   };
 

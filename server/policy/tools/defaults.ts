@@ -51,17 +51,18 @@ const RIPGREP = {
 
 const READING = table(false, [
   ['echo, printf, pwd, true, false, sleep, seq, tr, which, whoami, id, uname, nproc, basename, dirname', noFiles],
-  ['cd, ls, cat, head, tail, nl, cut, stat, test, cmp, comm, realpath, readlink, od', anyOptions('read')],
+  ['cd, ls, cat, head, tail, nl, stat, test, cmp, comm, realpath, readlink, od', anyOptions('read')],
   ['wc, du', anyOptions('read', /^--f/)],
   ['diff', anyOptions('read', /^(-\w*l|--pag)/, /^/)],
   ['date', onlyWords(/^(\+|-u$|-I)/)],
   ['sort', onlyOptions('read', { flags: 'bdfghnruVsz', valued: 'kt' })],
+  ['cut', onlyOptions('read', { flags: 's', valued: 'bcdf' })],
   ['uniq', onlyOptions('read', { flags: 'cdiu' }, 1)],
   ['tree', onlyOptions('read', { flags: 'adfF', valued: 'LIP', long: 'gitignore dirsfirst' })],
   ['file, sha256sum, md5sum', onlyOptions('read', { flags: 'b' })],
-  ['grep', searches(GREP, false)],
-  ['rg', searches(RIPGREP, true)],
-  ['jq', searches({ flags: 'rcSsjM' }, false)],
+  ['grep', searches(GREP, 'with -r')],
+  ['rg', searches(RIPGREP, 'always')],
+  ['jq', searches({ flags: 'rcSsjM' }, 'never')],
   ['sed', sed('read')],
   ['find', find],
   [
@@ -80,7 +81,7 @@ const PYTHON_TOOLS = 'pytest, ruff, mypy, black, flake8, isort';
 const SCRIPTS = 'test, run, install, add, remove, list, ls, why, outdated';
 const PIP = 'install, list, show, freeze, check';
 /** Options that name a shell, a wrapper or code to load. The tools take unique starts of them too. */
-const NODE_REFUSED = /^--?(scr|shell|node-o|git(=|$)|config\.|userc|globalc|g$|global|location)/;
+const NODE_REFUSED = /^--?(scr|shell|node-o|git(=|$)|config\.|userc|globalc|g$|global(=|$)|location)/;
 
 const CHANGING = table(true, [
   ['mkdir, rmdir', onlyOptions('write', { flags: 'pv', long: 'parents' })],

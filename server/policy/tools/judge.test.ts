@@ -42,6 +42,7 @@ describe('by default, an ordinary cycle asks nothing', () =>
         export CI=true; set -euo pipefail; env TZ=UTC make check
         grep -rn "/api/users" src --include='*.ts' -A 3 | head -20
         grep -E "^(a|b)$" file 2>/dev/null | sort | uniq -c | sort -rn
+        git ls-files | cut -d/ -f1
         rg -n 'fn main' -g '*.rs'
         find . -type f \( -name '*.go' -o -name go.mod \) -not -path './vendor/*'
         sed -n '10,40p' src/a.ts
@@ -188,6 +189,7 @@ describe('deny beats ask beats allow', () =>
       'git commit -m push',
       'A=1 tool "a b"',
       'grep -r a src',
+      'cat a | jq -r .b',
     ],
     ask: lines`
       docker ps -a

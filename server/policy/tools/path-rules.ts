@@ -5,7 +5,7 @@ import type { Access } from './arguments.ts';
 
 /** Where tools may go unasked, and what `denied_paths` covers. Every path here is absolute and normal. */
 
-export const WORK_AREA = [INSIDE.clone, '/tmp'];
+export const WORK_AREA = [INSIDE.clone, '/tmp', `${INSIDE.home}/.claude/plans`];
 /** System files, downloaded dependencies, and where the agent keeps long tool output. */
 export const READ_AREA = [
   ...WORK_AREA,
