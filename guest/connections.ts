@@ -4,6 +4,8 @@ import { type Duplex, pipeline, type Writable } from 'node:stream';
 import { SERVICES, type Service } from '../lib/channel.ts';
 import { encodeFrame, FRAME } from '../lib/frames.ts';
 
+const BATCH_BYTES = 256 * 1024;
+
 /** Connections to one service's port. One that opens while no supervisor is there waits for the next. */
 export class Connections {
   readonly #service: Service;
@@ -20,7 +22,7 @@ export class Connections {
   listen(): Promise<unknown> {
     if (this.listening) return this.listening;
     const { port, connections, allowHalfOpen } = SERVICES[this.#service];
-    const server = createServer({ noDelay: true, allowHalfOpen }, (socket) => {
+    const server = createServer({ noDelay: true, allowHalfOpen, highWaterMark: BATCH_BYTES }, (socket) => {
       const id = this.#nextId++;
       this.#unclaimed.set(id, socket);
       socket.on('error', () => {}).on('close', () => this.#unclaimed.delete(id));
@@ -42,6 +44,12 @@ export class Connections {
     const socket = this.#unclaimed.get(id);
     this.#unclaimed.delete(id);
     if (!socket) return void stream.destroy();
+    // HTTP/2 delivers small frames. Those of one turn of the event loop share a system call.
+    stream.on('data', () => {
+      if (socket.writableCorked) return;
+      socket.cork();
+      setImmediate(() => socket.uncork());
+    });
     pipeline(socket, stream, socket, () => socket.destroy());
     stream.on('close', () => socket.destroySoon());
   }

@@ -5,8 +5,8 @@ import { connect } from 'node:net';
 import { PassThrough, Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { MODEL_PORT } from '../../lib/channel.ts';
-import { FRAME } from '../../lib/frames.ts';
+import { MODEL_PORT, PROTOCOL_VERSION, SERVICES } from '../../lib/channel.ts';
+import { encodeFrame, FRAME } from '../../lib/frames.ts';
 import { LIMITS } from '../../lib/limits.ts';
 import { bubblewrapForTests } from '../runtimes/bubblewrap/bubblewrap.fixture.ts';
 import { startSandbox } from '../runtimes/runtime.contract.ts';
@@ -110,6 +110,25 @@ test('a model connection that opens while no supervisor listens waits for the ne
     .accept('model', (connection) => connection.once('data', (data) => connection.end(`got ${data}`)))
     .catch(() => {});
   expect(texts(await read(next, 1, 1))[0]).toBe('got ping');
+});
+
+test('a guest that announces too many connections gets no more than the cap at a time', async () => {
+  const cap = SERVICES.model.connections;
+  const server = createServer(({ url }, response) => {
+    if (url === '/hello') response.end(JSON.stringify({ protocol: PROTOCOL_VERSION }));
+    if (!url.startsWith('/connections?')) return;
+    for (let id = 0; id < cap * 3; id++) response.write(encodeFrame(FRAME.connection, JSON.stringify({ id })));
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const guest = await Guest.connect(connect(server.address().port, '127.0.0.1'));
+  onTestFinished(() => guest.close());
+
+  const taken = [];
+  guest.accept('model', (connection) => taken.push(connection)).catch(() => {});
+  await expect.poll(() => taken.length).toBe(cap);
+  taken[0].destroy();
+  await expect.poll(() => taken.length).toBe(cap + 1);
 });
 
 test.each([

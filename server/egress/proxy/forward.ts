@@ -1,6 +1,7 @@
 import { type IncomingMessage, type ServerResponse, request as send } from 'node:http';
 import { finished } from 'node:stream';
 import type { Exchange } from './exchange.ts';
+import { relay } from './relay.ts';
 import { PLAIN_PORT, parsePlainTarget } from './target.ts';
 import { wrongCredentials } from './upstream-proxy.ts';
 
@@ -43,7 +44,7 @@ export async function forward(exchange: Exchange, request: IncomingMessage, resp
       exchange.isAnswered = true;
       exchange.meter(reply, 'down');
       finished(reply, (error) => error && fail(error));
-      reply.pipe(response).on('finish', finish);
+      relay(reply, response.on('finish', finish).on('error', fail));
     });
     exchange.meter(request, 'up');
     request.pipe(outgoing);

@@ -23,7 +23,8 @@ const OPEN_PROXY = `require('net').connect(${SERVICES.proxy.port}, '127.0.0.1')`
 
 /** A real sandbox behind a real proxy, with routes to the test's own servers. */
 async function start({ plain, secure, caFile, limits }) {
-  const routes = { 'a.test:80': `127.0.0.1:${plain ?? secure}`, 'a.test:443': `127.0.0.1:${secure ?? plain}` };
+  const tls = `127.0.0.1:${secure ?? plain}`;
+  const routes = { 'a.test:80': `127.0.0.1:${plain}`, 'a.test:443': tls, 'b.test:443': tls };
   const { network, tools } = openNetwork({ egress: { routes, ca_files: caFile ? [caFile] : [] }, dialler: undefined });
   await network.prepare();
   const { node, guest: program } = await tools.prepareBase();
@@ -111,6 +112,24 @@ test("Node's fetch, http and https go through it, except to the sandbox itself, 
 
   const loaded = 'Object.keys(require.cache).map((path) => path.split("/").pop()).join()';
   expect(await run(['node', '-p', loaded])).toBe('preload.cjs\n');
+});
+
+test('a client that resets or exits while it is held is noticed, and its retry is served', async () => {
+  const { guest, spec, sh, serve, gate } = await startSite();
+  serve();
+  const script = `
+    const sockets = [0, 1].map(() => ${OPEN_PROXY});
+    for (const socket of sockets) socket.write('CONNECT b.test:443 HTTP/1.1\\r\\n\\r\\n');
+    process.stdin.on('data', () => sockets[0].resetAndDestroy().on('close', process.exit));`;
+  await guest.startAgent(spec('node', '-e', script));
+  await expect.poll(() => gate.asked).toHaveLength(2);
+  await guest.sendToAgent('1', 'give up');
+  await expect.poll(() => gate.rows.map(({ result }) => result)).toEqual(['abandoned', 'abandoned']);
+
+  const retry = sh('curl -sS https://b.test/again');
+  await expect.poll(() => gate.asked).toHaveLength(3);
+  gate.answer();
+  expect(await retry).toBe('got /again\n');
 });
 
 test('a slow reader gets the whole of a download that the server has long finished', async () => {

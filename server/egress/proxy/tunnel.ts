@@ -4,6 +4,7 @@ import { readServerName } from './client-hello.ts';
 import type { Exchange } from './exchange.ts';
 import type { FirstBytes } from './first-bytes.ts';
 import { Refusal } from './refusal.ts';
+import { relay } from './relay.ts';
 import { parseTunnelTarget, TUNNEL_PORT } from './target.ts';
 
 /** Serves a CONNECT until the server has sent its last byte. */
@@ -27,7 +28,7 @@ export async function tunnel(exchange: Exchange, target: string, first: FirstByt
     exchange.meter(client, 'up');
     exchange.meter(socket, 'down');
     client.pipe(socket);
-    socket.pipe(client);
+    relay(socket, client);
     // Once the server has ended, only a failure to deliver what it sent matters.
     finished(socket, { writable: false }, (error) => error && fail(error));
     finished(client, { readable: false }, () => finish());
