@@ -6,7 +6,7 @@ import { acceptsEdits, defaultRule, type Finding, type Rulebook } from './findin
 import { judgePaths, type PathUse } from './judge-paths.ts';
 import type { Locate } from './locate.ts';
 import { type Step, toSteps, within } from './steps.ts';
-import type { Doubt, Tokenize } from './tokens.ts';
+import { type Doubt, MAX_LINE_BYTES, type Tokenize } from './tokens.ts';
 import type { Word } from './word.ts';
 import { innerCommands, isDownloader, isInterpreter, runsOthers, unwrap, whyNotUnderstood } from './wrappers.ts';
 
@@ -23,9 +23,11 @@ export async function judgeLine(line: string, book: Rulebook, tokenize: Tokenize
   const doubts: Doubt[] = [];
   const lines = [{ text: line, folders: [INSIDE.clone as string] }];
   let commands = 0;
+  let characters = 0;
 
   for (const [index, { text, folders }] of lines.entries()) {
-    if (index > MAX_INNER_LINES) {
+    characters += text.length;
+    if (index > MAX_INNER_LINES || (index > 0 && characters > 2 * MAX_LINE_BYTES)) {
       doubts.push({ text, why: 'It holds too many lines inside its arguments', hides: true });
       break;
     }

@@ -233,6 +233,13 @@ describe('a commit follows its action', () => {
   verdicts({ allowed_commands, policy: { commit: 'forbid' } }, 'acceptEdits', { forbid: ['env git -C . commit'] });
 });
 
+test('a line that would keep the parser busy is given up, and the next one is read afresh', async () => {
+  const { explain } = await openJudge();
+  expect(await explain('a=('.repeat(5000))).toMatchObject({ verdict: 'ask', reason: expect.stringMatching(/parse/) });
+  expect((await explain('a|'.repeat(8000))).reason).toMatch(/too long to parse/);
+  expect(await explain('ls')).toMatchObject({ verdict: 'auto', parts: [{ text: 'ls' }] });
+});
+
 test('an explanation names the rule for each part', async () => {
   const { explain } = await openJudge(RULES);
   expect(await explain('ls && just deploy > log')).toMatchObject({

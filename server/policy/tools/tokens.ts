@@ -4,6 +4,12 @@ import { readWord, type Word } from './word.ts';
 
 export const MAX_LINE_BYTES = 16 * 1024;
 const MAX_DEPTH = 200;
+/** Recovering from errors can take the parser seconds, in which the supervisor does nothing else. */
+const MAX_PARSE_CPU_MS = 250;
+/** A long pipeline is slow in one step, which the deadline cannot interrupt. */
+const MAX_PIPES = 1000;
+
+const cpuMs = () => process.cpuUsage().user / 1000;
 
 export type Token = { kind: 'word'; word: Word } | { kind: 'operator' | 'redirect'; text: string };
 
@@ -37,8 +43,13 @@ export async function loadTokenizer(grammarFile: string): Promise<Tokenize> {
       const why = `It is longer than ${formatBytes(MAX_LINE_BYTES)}`;
       return { tokens: [], doubts: [{ text: line.slice(0, 80), why, hides: true }] };
     }
-    const tree = parser.parse(line);
-    if (!tree) throw new Error('The shell parser gave no tree.');
+    const deadline = cpuMs() + MAX_PARSE_CPU_MS;
+    const progressCallback = () => cpuMs() > deadline;
+    const tree = line.split('|').length > MAX_PIPES ? null : parser.parse(line, null, { progressCallback });
+    if (!tree) {
+      parser.reset();
+      return { tokens: [], doubts: [{ text: line, why: 'It takes too long to parse', hides: true }] };
+    }
     try {
       return new Flattener(line).flatten(tree.rootNode);
     } finally {
