@@ -112,3 +112,16 @@ test('a conversation that the provider keeps refusing can be started anew', asyn
   await whr.decision(task, 'review');
   expect(await changedFiles(task)).toEqual(['work.md']);
 });
+
+test("a task's own rows of the action table hold for its commits and its push", async () => {
+  whr.model.on(/^work under a policy/, write('work.md', 'x\n'), says('Done.'));
+  const [asking, forbidding, unpushable] = await Promise.all(
+    ['commit=ask', 'commit=forbid', 'push_agent_branch=forbid'].map((row) =>
+      whr.run('app', 'work under a policy', '--policy', row),
+    ),
+  );
+  expect((await whr.decision(asking, 'trouble')).detail).toContain('commit or undo these changes yourself');
+  expect((await whr.until(forbidding, ({ activity }) => activity === 'awaiting_message')).candidate).toBeNull();
+  await whr.approve(unpushable, 'review');
+  expect((await whr.decision(unpushable, 'trouble')).detail).toContain('forbids push_agent_branch');
+});

@@ -74,7 +74,7 @@ export class Alerts {
     this.#observe(source, 'denied_hosts', ({ refusedHosts }, { denied_hosts }) => {
       refusedHosts.add(host.slice(0, HOST_CHARACTERS));
       if (refusedHosts.size < Math.min(denied_hosts, MAX_HOSTS)) return undefined;
-      return `was refused ${refusedHosts.size} hosts within ten minutes: ${[...refusedHosts].join(', ')}`;
+      return `was refused ${refusedHosts.size} host${refusedHosts.size === 1 ? '' : 's'} within ten minutes: ${[...refusedHosts].join(', ')}`;
     });
   }
 

@@ -73,7 +73,7 @@ export function extensionsNeeded(gauges: Gauge[]): number {
 export function describeWarning(taskId: string, { scope, measure, used, limit }: Gauge): string {
   const { name, format } = MEASURES[measure];
   const share = `${WARNING_SHARE * 100}% of its ${name} budget per ${scope}`;
-  return `Task ${taskId} has reached ${share}: ${format(used)} of ${format(limit)}.`;
+  return `Task ${taskId} has used at least ${share}: ${format(used)} of ${format(limit)}.`;
 }
 
 const titleOf = (scope: Scope, measure: Measure) => `The ${scope} used up its ${MEASURES[measure].name} budget`;

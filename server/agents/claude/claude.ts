@@ -47,6 +47,8 @@ export const claude: Agent = {
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
       CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1',
       DISABLE_AUTOUPDATER: '1',
+      // A request can wait at the gateway for a free slot. The gateway has its own limit on a silent provider.
+      API_TIMEOUT_MS: String(24 * 3_600_000),
     },
     files: { [INSTRUCTIONS_FILE]: `${SHELL_NOTE}\n\n${instructions}` },
   }),
