@@ -49,18 +49,10 @@ export async function run() {
 
 /** In MB/s by curl's own clock, which leaves out the start of the sandbox. No host is exempt from a proxy. */
 async function download(launcher, url, options) {
-  const curl = [
-    'curl',
-    '-fsSk',
-    '--noproxy',
-    'none.test',
-    '-o',
-    '/dev/null',
-    '-w',
-    '%{size_download} %{time_total}',
-    url,
-  ];
-  const [program, ...args] = [...launcher, ...curl];
+  // srt may start the command before its proxy listens. Only the last attempt is timed.
+  const patience = ['--retry', '3', '--retry-connrefused'];
+  const output = ['-o', '/dev/null', '-w', '%{size_download} %{time_total}'];
+  const [program, ...args] = [...launcher, 'curl', '-fsSk', '--noproxy', 'none.test', ...patience, ...output, url];
   const { stdout } = await promisify(execFile)(program, args, options).catch((error) => {
     throw new ScriptError(`The download failed: ${error.message}`);
   });
