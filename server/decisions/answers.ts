@@ -38,13 +38,17 @@ export class Answers {
 
   /** Nothing is ever granted by waiting: the task is paused, which ends the process that asked. */
   expireOverdue(): void {
-    const { store, decisions, tasks } = this.#ledger;
+    const { store, decisions, tasks, runs } = this.#ledger;
     for (const { id, taskId } of decisions.overdue()) {
       store.transaction(() => {
         const row = decisions.get(id);
         if (row.status !== 'open') return;
         decisions.markUnanswered(row, 'expired');
-        if (taskId && !tasks.get(taskId).paused) pause(this.#ledger, taskId, 'supervisor');
+        if (!taskId) return;
+        // A host that was given up on holds nothing back, so a review or a finished round stays as it is.
+        const isWaitedFor = row.holdsTask || runs.live(taskId).length > 0;
+        if (isWaitedFor && !tasks.get(taskId).paused) pause(this.#ledger, taskId, 'supervisor');
+        else tasks.update(taskId);
       });
     }
   }

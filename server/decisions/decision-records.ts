@@ -48,7 +48,9 @@ export class DecisionRecords {
     const { store, events, redactor, tasks, timeoutHours } = this.#options;
     const { subject, options, request = null, title } = redactor.value(given);
     const expiresAt =
-      subject.kind === 'review' ? null : new Date(Date.now() + timeoutHours() * 3_600_000).toISOString();
+      subject.kind === 'review' || subject.kind === 'change'
+        ? null
+        : new Date(Date.now() + timeoutHours() * 3_600_000).toISOString();
     const taskId = typeof owner === 'string' ? owner : null;
     const { repository } = typeof owner === 'string' ? tasks.get(owner) : owner;
     const holdsTask = given.holdsTask === true || subject.kind === 'review' || subject.kind === 'trouble';
@@ -81,9 +83,9 @@ export class DecisionRecords {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Keeps the task's step from running again until this open Decision is closed. */
-  holdTask({ id, taskId }: DecisionRow): void {
-    this.#options.store.db.update(decisions).set({ holdsTask: true }).where(eq(decisions.id, id)).run();
+  /** Keeps the task's step from running again until this open Decision is closed, or lets it go again. */
+  holdTask({ id, taskId }: DecisionRow, holdsTask = true): void {
+    this.#options.store.db.update(decisions).set({ holdsTask }).where(eq(decisions.id, id)).run();
     if (taskId) this.#options.tasks.update(taskId);
   }
 
@@ -102,15 +104,6 @@ export class DecisionRecords {
   list(all: boolean, limit: number): DecisionRow[] {
     if (all) return this.#select().orderBy(desc(inOrder)).limit(limit).all().reverse();
     return this.#select(isOpen).orderBy(asc(inOrder)).limit(limit).all();
-  }
-
-  /** Of any status. Null stands for the egress routes. */
-  newestChange(repository: string | null): DecisionRow | undefined {
-    const isChange = sql`${decisions.subject} ->> 'kind' = 'change'`;
-    const scope = repository === null ? isNull(decisions.repository) : eq(decisions.repository, repository);
-    return this.#select(and(isNull(decisions.taskId), scope, isChange))
-      .orderBy(desc(inOrder))
-      .get();
   }
 
   countOpen(): number {

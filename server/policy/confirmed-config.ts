@@ -1,4 +1,4 @@
-import { eq } from 'drizzle-orm';
+import { and, eq } from 'drizzle-orm';
 import type { PolicyChange } from '../../lib/api/objects.ts';
 import type { ConfigFile } from '../config/config-file.ts';
 import type { Config } from '../config/schema.ts';
@@ -7,6 +7,8 @@ import type { Store } from '../store/database.ts';
 import { confirmedSettings } from '../store/schema.ts';
 import { changesBetween, DEFAULT_SETTINGS, ROUTES, type Settings, settingsOf, withSettings } from './settings.ts';
 
+/** Stored beside a repository's settings, so that a new name for the same remote cannot shed them. */
+const URL_KEY = 'url';
 const FIRST_START_FACT = 'first_config_confirmed';
 
 /**
@@ -51,10 +53,10 @@ export class ConfirmedConfig {
     return this.#stored(repository).size > 0 || !this.pending().some((change) => change.repository === repository);
   }
 
-  /** A repository that was written into the file with the default policy has nothing to confirm. */
+  /** A repository that was written into the file with the policy that it would get anyway has nothing to confirm. */
   adoptPlainRepositories(): void {
     for (const { name } of this.#file.current().repositories) {
-      if (this.#stored(name).size === 0 && this.isSettled(name)) this.#write(name, DEFAULT_SETTINGS);
+      if (this.#stored(name).size === 0 && this.isSettled(name)) this.#write(name, this.#settings(name));
     }
   }
 
@@ -97,11 +99,19 @@ export class ConfirmedConfig {
 
   #stored(scope: string): Settings {
     const rows = this.#store.db.select().from(confirmedSettings).where(eq(confirmedSettings.repository, scope)).all();
-    return new Map(rows.map(({ key, value }) => [key, value]));
+    return new Map(rows.filter(({ key }) => key !== URL_KEY).map(({ key, value }) => [key, value]));
   }
 
   #settings(scope: string): Settings {
-    return new Map([...(scope === ROUTES ? [] : DEFAULT_SETTINGS), ...this.#stored(scope)]);
+    const own = this.#stored(scope);
+    if (scope === ROUTES || own.size > 0) return own;
+    const sameUrl = and(eq(confirmedSettings.key, URL_KEY), eq(confirmedSettings.value, this.#urlOf(scope) ?? ''));
+    const earlier = this.#store.db.select().from(confirmedSettings).where(sameUrl).get();
+    return earlier ? this.#stored(earlier.repository) : new Map(DEFAULT_SETTINGS);
+  }
+
+  #urlOf(scope: string): string | undefined {
+    return this.#file.lastGood().repositories.find(({ name }) => name === scope)?.url;
   }
 
   #write(scope: string, settings: Settings): void {
@@ -109,7 +119,9 @@ export class ConfirmedConfig {
     this.#cached = undefined;
     this.#store.transaction(() => {
       db.delete(confirmedSettings).where(eq(confirmedSettings.repository, scope)).run();
-      for (const [key, value] of settings) db.insert(confirmedSettings).values({ repository: scope, key, value }).run();
+      const url = settings.size > 0 ? this.#urlOf(scope) : undefined;
+      for (const [key, value] of url ? new Map(settings).set(URL_KEY, url) : settings)
+        db.insert(confirmedSettings).values({ repository: scope, key, value }).run();
     });
   }
 }

@@ -127,3 +127,27 @@ test('a broken file leaves the inbox as it is', () => {
   writeFileSync(home.config, '{');
   expect(open()).toEqual(before);
 });
+
+test('a new name for the same remote keeps its confirmed policy', () => {
+  const { config, edit, open, app } = setUp();
+  edit((entry) => Object.assign(entry, { name: 'renamed', workflow: 'integration' }));
+  expect([open().length, app().workflow, config.isSettled('renamed')]).toEqual([1, 'published', false]);
+  edit((entry) => Object.assign(entry, { workflow: 'published' }));
+  expect([open(), config.isSettled('renamed')]).toEqual([[], true]);
+});
+
+test('an edit that was rejected, undone and made again is asked again, and never expires', () => {
+  const { answers, edit, open } = setUp();
+  const setWorkflow = (workflow) => edit((entry) => Object.assign(entry, { workflow })) ?? open();
+  answers.answer(setWorkflow('integration')[0].id, { option: 'reject' }, CLI);
+  expect(setWorkflow('published')).toEqual([]);
+  expect(setWorkflow('integration')).toMatchObject([{ expiresAt: null }]);
+});
+
+test('confirming at the CLI answers the Decision', () => {
+  const { changes, answers, edit, open } = setUp();
+  edit((entry) => delete entry.workflow);
+  const [{ id }] = open();
+  changes.confirm(changes.pending(), 'cli:default');
+  expect(answers.get(id)).toMatchObject({ status: 'answered', answer: { option: 'approve', by: 'cli:default' } });
+});

@@ -7,6 +7,7 @@ import type { Ledger } from '../tasks/ledger.ts';
 import type { ConfirmedConfig } from './confirmed-config.ts';
 
 const WATCH_MS = 250;
+const REJECTED_FACT = 'rejected_policy_changes';
 
 const changesOf = (row: DecisionRow | undefined) => (row?.subject.kind === 'change' ? row.subject.changes : undefined);
 
@@ -46,15 +47,26 @@ export class PolicyChanges {
     return this.#config.pending();
   }
 
-  /** `seen` is what the human was shown. */
+  /** `seen` is what the human was shown at the CLI. This answers the Decisions about it too. */
   confirm(seen: PolicyChange[], actor: string): PolicyChange[] {
-    this.#confirm(seen, this.#config.pending(), actor);
-    this.sync();
+    const { store, decisions } = this.#ledger;
+    store.transaction(() => {
+      this.#sync();
+      const answer = { option: 'approve', text: null, answers: null, by: actor, via: 'cli' } as const;
+      for (const row of decisions.openOf(null).filter(changesOf)) decisions.markAnswered(row, answer, undefined);
+      this.#confirm(seen, this.#config.pending(), actor);
+      this.#sync();
+    });
     return seen;
   }
 
   applyAnswer(row: DecisionRow, { option, by }: Answer): void {
     if (option === 'approve') this.#confirm(changesOf(row) ?? [], this.#pendingOf(row.repository), by);
+    else this.#ledger.store.setFact(REJECTED_FACT, JSON.stringify([...this.#rejected(), changesOf(row)]));
+  }
+
+  #rejected(): PolicyChange[][] {
+    return JSON.parse(this.#ledger.store.fact(REJECTED_FACT) ?? '[]');
   }
 
   #confirm(seen: PolicyChange[], pending: PolicyChange[], actor: string): void {
@@ -69,15 +81,18 @@ export class PolicyChanges {
   }
 
   #sync(): void {
-    const { decisions } = this.#ledger;
+    const { store, decisions } = this.#ledger;
     this.#config.adoptPlainRepositories();
-    const isCurrent = (row: DecisionRow) => isDeepStrictEqual(changesOf(row), this.#pendingOf(row.repository));
-    decisions.supersede(null, (row) => row.subject.kind === 'change' && !isCurrent(row));
+    const isPending = (changes: PolicyChange[]) =>
+      isDeepStrictEqual(changes, this.#pendingOf(changes[0]?.repository ?? null));
+    decisions.supersede(null, (row) => row.subject.kind === 'change' && !isPending(row.subject.changes));
+    // What was turned down is not asked again for as long as the file says just that.
+    const rejected = this.#rejected().filter(isPending);
+    if (rejected.length < this.#rejected().length) store.setFact(REJECTED_FACT, JSON.stringify(rejected));
 
+    const asked = [...rejected, ...decisions.openOf(null).map(changesOf)].map((changes) => changes?.[0]?.repository);
     for (const repository of new Set(this.#config.pending().map((change) => change.repository))) {
-      // One that was turned down is not asked again until the file says something else.
-      const last = decisions.newestChange(repository);
-      if (last && last.status !== 'superseded' && last.answer?.option !== 'approve' && isCurrent(last)) continue;
+      if (asked.includes(repository)) continue;
       decisions.open(
         { repository },
         {

@@ -6,6 +6,7 @@ import { parseRemote, type Remote } from '../forges/git/remote.ts';
 import { branchRef } from '../git/names.ts';
 import { MIN_SECRET_LENGTH } from '../secrets/redactor.ts';
 
+const MANUAL = { permission_mode: 'manual' } as const;
 const BYPASS = { allow_bypass_permissions: true, permission_mode: 'bypassPermissions' } as const;
 
 export interface NewEntry {
@@ -34,7 +35,15 @@ export function planEntry(
   }
 
   const options = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== undefined));
-  const given = { name, ...options, ...(bypass_permissions && BYPASS), url: existing?.url ?? remote.url };
+  // A mode that was chosen under a looser workflow would otherwise outlast it.
+  const tightened = input.workflow === 'published' && existing?.workflow !== 'published' && existing?.permission_mode;
+  const given = {
+    name,
+    ...options,
+    ...(tightened && MANUAL),
+    ...(bypass_permissions && BYPASS),
+    url: existing?.url ?? remote.url,
+  };
   const parsed = RepositoryConfig.safeParse({ ...existing, ...given });
   if (!parsed.success) {
     const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');

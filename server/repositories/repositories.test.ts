@@ -136,3 +136,10 @@ test('removal waits for tasks to end, drops the token with its last user, and ke
   expect(existsSync(join(home.state, 'repos/project.git/HEAD'))).toBe(true);
   expect(audited().at(-1)).toMatchObject({ type: 'repository.removed', data: { name: 'twin' } });
 });
+
+test('making a repository published takes it out of bypassPermissions', async () => {
+  const url = newOrigin().origin.dir;
+  const { add } = openRepositories();
+  expect((await add({ url, bypass_permissions: true })).permission_mode).toBe('bypassPermissions');
+  expect((await add({ url, workflow: 'published' })).permission_mode).toBe('manual');
+});

@@ -130,6 +130,7 @@ export class Tasks {
       events.audit('task.message', actor, { text: `sha256:${sha256(text)}` }, task.id);
       messages.add(task.id, text, actor);
       decisions.supersede(task.id, isAboutResult);
+      if (!finishesFirst) for (const row of decisions.openOf(task.id)) decisions.holdTask(row, false);
       return toTask(tasks.update(task.id, { step: finishesFirst ? task.step : 'agent', fixRounds: 0 }));
     });
   }
@@ -181,7 +182,7 @@ export class Tasks {
   async end(id: string, state: EndState, actor: string): Promise<Task> {
     const { ledger, sandboxes } = this.#services;
     const task = this.#interruptible(id);
-    if (state === 'completed' && task.state === 'in_review') {
+    if (state === 'completed' && ledger.decisions.openOf(task.id).some(({ subject }) => subject.kind === 'review')) {
       throw new WhrError(
         'conflict',
         `Task ${task.id} has commits waiting for review. Approve them in \`whr inbox\`, or use \`whr cancel\`.`,

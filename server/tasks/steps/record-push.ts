@@ -5,12 +5,14 @@ import type { TaskRow } from '../task-state.ts';
 import { record, type Services } from './step.ts';
 
 export function recordPush(
-  { candidates, events, tasks }: Ledger,
+  { candidates, decisions, events, tasks }: Ledger,
   { id, repository, branch }: TaskRow,
   sha: string,
 ): void {
   candidates.update(candidates.get(id, sha), { pushedAt: now() });
   events.audit('push.finished', 'supervisor', { repository, branch, sha }, id);
+  // The work was approved without the hosts that it gave up on.
+  decisions.supersede(id, ({ subject }) => subject.kind === 'egress');
   tasks.update(id, { pushedSha: sha });
 }
 
