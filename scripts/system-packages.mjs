@@ -23,6 +23,7 @@ const PROGRAMS = {
   openssl: everywhere('openssl'),
   curl: everywhere('curl'),
   script: { apt: 'bsdutils', dnf: '/usr/bin/script', pacman: 'util-linux' },
+  ps: { apt: 'procps', dnf: 'procps-ng', pacman: 'procps-ng' },
   ip: { apt: 'iproute2', dnf: 'iproute', pacman: 'iproute2' },
   socat: everywhere('socat'),
   rg: everywhere('ripgrep'),
@@ -32,7 +33,7 @@ const TO_SERVE = ['bwrap', 'git', 'ssh', 'ssh-keygen', 'prlimit', 'setpriv', 'ta
 
 export const NEEDED = {
   start: TO_SERVE,
-  test: [...TO_SERVE, 'chromium', 'sshd', 'openssl', 'curl', 'script', 'ip'],
+  test: [...TO_SERVE, 'chromium', 'sshd', 'openssl', 'curl', 'script', 'ip', 'ps'],
   bench: [...TO_SERVE, 'socat', 'rg', 'openssl', 'curl'],
   compile: ['python3', 'make', 'g++'],
 };
