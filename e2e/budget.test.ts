@@ -105,6 +105,7 @@ test('runs queue under the cap, and one that waits for a human leaves its slot t
 
   await whr.json(['approve', decision.id]);
   await whr.until(asking, isQueued);
+  expect(await eventsOf(asking, 'agent.tool_result')).toEqual([]);
   const before = whr.model.requests.length;
   await whr.json(['cancel', busy.id]);
   await idleAfter(last, 1);

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
@@ -55,7 +56,7 @@ export async function openBudgets(settings = {}) {
     const sandbox = createServer();
     const url = await listen(sandbox);
     const live = { run, token, failure: undefined, row: () => ledger.runs.get(run.id) };
-    live.detach = budgets.attend({
+    const attendance = budgets.attend({
       run,
       guest: { accept: async (_service, handler) => void sandbox.on('connection', handler) },
       upstream: () => ({ url: new URL(provider), key: 'made-up', allow: [] }),
@@ -63,6 +64,7 @@ export async function openBudgets(settings = {}) {
         live.failure ??= error;
       },
     });
+    Object.assign(live, { detach: attendance.stop, waiting: attendance.waiting, withSlot: attendance.withSlot });
     live.request = (body, signal) =>
       fetch(`${url}/v1/messages`, {
         method: 'POST',
@@ -104,6 +106,13 @@ export async function openBudgets(settings = {}) {
       ledger.decisions.open(taskId, {
         title: 'May I?',
         subject: { kind: 'tool', tool: 'Bash', input: {} },
+        options: [{ id: 'approve', label: 'Allow' }],
+        request: { id: randomUUID(), input: {}, runId: ledger.runs.last(taskId).id },
+      }),
+    askForHost: (taskId = id) =>
+      ledger.decisions.open(taskId, {
+        title: 'Reach example.test?',
+        subject: { kind: 'egress', host: 'example.test' },
         options: [{ id: 'approve', label: 'Allow' }],
       }),
     answer: (option, taskId = id) =>

@@ -46,6 +46,16 @@ test('a run over its budget has a moment to end its turn, and is then stopped', 
   expect(live.failure.message).toBe('The run used up its token budget');
 });
 
+test.each([{ max_tokens: 100 }, { max_cost_usd: 0.1 }])('a run over %o is stopped while it waits', async (limits) => {
+  const world = await openBudgets(perRun(limits));
+  const live = await world.start();
+  await live.spend(150);
+  world.ask();
+  world.pass(2);
+  live.end();
+  expect(world.ledger.decisions.openOf(world.id)).toMatchObject([{ subject: { cause: 'budget' } }]);
+});
+
 test('a stream that the agent cuts counts in tokens and cost', async () => {
   const live = await (await openBudgets()).start();
   const cut = new AbortController();
@@ -146,7 +156,9 @@ test('an unknown price makes the cost unknown, is said once, and leaves the know
   for (const model of ['priced', 'mystery', 'mystery', 'priced']) await live.spend(500, model);
   expect(live.row()).toMatchObject({ tokens: 2000, costUsd: null });
   expect(world.budgets.usage({ by: 'task', limit: 9 })).toMatchObject([{ requests: 4, cost_usd: null }]);
-  expect(notices(world)).toMatchObject([{ data: { text: expect.stringContaining('"mystery"') } }]);
+  expect(notices(world)).toMatchObject([
+    { data: { text: expect.stringMatching(/"mystery".*not enforced across runs/) } },
+  ]);
   expect(await live.spend(1)).toBe(403);
 });
 

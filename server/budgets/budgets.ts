@@ -36,6 +36,14 @@ export interface Attended {
   fail(error: unknown): void;
 }
 
+export interface Attendance {
+  /** A connection is held for this Decision, until the returned function is called. */
+  waiting(decision: Pick<DecisionRow, 'id'>): () => void;
+  /** Does `work` once the run has a slot. Rejects instead if a budget is used up or the attendance stops. */
+  withSlot(work: () => Promise<void>): Promise<void>;
+  stop(): void;
+}
+
 /** Time, tokens and cost: what runs and tasks have used, and where they must stop. */
 export class Budgets {
   readonly #options: BudgetsOptions;
@@ -46,12 +54,13 @@ export class Budgets {
     this.#records = new UsageRecords(options.ledger);
   }
 
-  /** Serves a live run's model requests and counts its time, until the returned function is called. */
-  attend({ run, guest, upstream, fail }: Attended): () => void {
+  /** Serves a live run's model requests and counts its time, until it is told to stop. */
+  attend({ run, guest, upstream, fail }: Attended): Attendance {
     const { ledger, config, alerts, slots, clock = () => performance.now() } = this.#options;
     const account = new RunAccount({ ledger, config, alerts, records: this.#records, run });
-    const time = new RunClock({ ledger, slots, taskId: run.taskId, clock });
+    const time = new RunClock({ ledger, slots, run, clock });
     const stopped = new AbortController();
+    let repliedAt = -Infinity;
     /** A run whose use cannot be counted does not go on. */
     const orFail = (work: () => void) => {
       try {
@@ -67,24 +76,43 @@ export class Budgets {
       upstream,
       withinBudget: () => orFail(() => account.assertWithinLimits()),
       inTurn: (hungUp, request) => time.during(AbortSignal.any([hungUp, stopped.signal]), request),
-      spent: (spending) => void orFail(() => account.addRequest(spending)),
+      spent: (spending) => {
+        repliedAt = clock();
+        orFail(() => account.addRequest(spending));
+      },
     };
+    const update = () => void orFail(() => time.update());
     const tick = () => {
       time.update();
       account.addTime(time.take());
-      if (time.working) account.assertWithinLimits(time.quietMs < LAST_REPLY_MS ? 'max_minutes' : undefined);
+      account.assertWithinLimits(clock() - repliedAt < LAST_REPLY_MS ? 'max_minutes' : undefined);
     };
 
     time.update();
     guest.accept('model', createGateway(gateway, ledger.redactor)).catch(fail);
-    const stopListening = ledger.tasks.onChange((taskId) => taskId === run.taskId && orFail(() => time.update()));
+    const stopListening = ledger.tasks.onChange((taskId) => taskId === run.taskId && update());
     const timer = setInterval(() => orFail(tick), TICK_MS);
-    return () => {
-      clearInterval(timer);
-      stopListening();
-      time.stop();
-      stopped.abort();
-      orFail(() => account.addTime(time.take()));
+    return {
+      waiting: (decision) => {
+        const letGo = time.hold(decision);
+        update();
+        return () => {
+          letGo();
+          update();
+        };
+      },
+      withSlot: (work) =>
+        time.during(stopped.signal, () => {
+          account.assertWithinLimits();
+          return work();
+        }),
+      stop: () => {
+        clearInterval(timer);
+        stopListening();
+        time.stop();
+        stopped.abort();
+        orFail(() => account.addTime(time.take()));
+      },
     };
   }
 

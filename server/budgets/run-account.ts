@@ -105,4 +105,5 @@ const SCRIPTED = 'The scripted model has no price, so the cost of this task is s
 
 const unpriced = ({ models: [model = ''] }: Spending) =>
   `No price is known for the model ${JSON.stringify(model)}, so the cost of this task is unknown. ` +
-  'Time and token limits still hold. Add a price under providers.anthropic.prices in the config.';
+  'Time and token limits still hold, but a cost limit per task is not enforced across runs. ' +
+  'Add a price under providers.anthropic.prices in the config.';

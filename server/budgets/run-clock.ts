@@ -1,25 +1,26 @@
+import type { DecisionRow } from '../decisions/decision-records.ts';
+import type { RunRow } from '../runs/run-records.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import type { Slots } from './slots.ts';
-
-/** For how long after a model request a run counts as working, although an older Decision is still open. */
-const JUST_MADE_MS = 30_000;
 
 export interface RunClockOptions {
   ledger: Ledger;
   slots: Slots;
-  taskId: string;
+  run: Pick<RunRow, 'id' | 'taskId'>;
   clock(): number;
 }
 
 /**
  * Knows whether a run works or waits. It counts the time at work, and gives the run's slot away while the run waits for a
- * human. An open Decision alone does not tell, since an agent can give up on a host and work on.
+ * human. It waits for what its own agent asked, and for a host only while a connection is held: an agent can give up on
+ * a host and work on.
  */
 export class RunClock {
   readonly #options: RunClockOptions;
+  /** One entry for each connection that is held. */
+  readonly #held = new Set<{ decision: string }>();
   #inFlight = 0;
   #awaitingSlot = 0;
-  #lastRequest = { endedAt: -Infinity, outlived: new Set<string>() };
   #working = false;
   #readAt: number;
   #uncountedMs = 0;
@@ -30,24 +31,22 @@ export class RunClock {
     this.#readAt = options.clock();
   }
 
-  get working(): boolean {
-    return this.#working;
-  }
-
-  /** Since the last model request ended. */
-  get quietMs(): number {
-    return this.#options.clock() - this.#lastRequest.endedAt;
-  }
-
-  /** Call it whenever the task's Decisions may have changed, and on a timer. */
+  /** Call it whenever the task's Decisions or the held connections may have changed, and on a timer. */
   update(): void {
     if (this.#stopped) return;
-    const { slots, taskId } = this.#options;
+    const { slots, run } = this.#options;
     const awaitsHuman = this.#awaitsHuman();
     this.#advance();
     this.#working = !awaitsHuman && this.#awaitingSlot === 0;
-    if (awaitsHuman) slots.release(taskId);
-    else slots.askBack(taskId);
+    if (awaitsHuman) slots.release(run.taskId);
+    else slots.askBack(run.taskId);
+  }
+
+  /** A connection is held for this Decision, until the returned function is called. */
+  hold({ id }: Pick<DecisionRow, 'id'>): () => void {
+    const connection = { decision: id };
+    this.#held.add(connection);
+    return () => void this.#held.delete(connection);
   }
 
   /** The whole milliseconds at work since the last call. */
@@ -58,18 +57,17 @@ export class RunClock {
     return whole;
   }
 
-  /** Makes a model request, as soon as the run has a slot. */
-  async during(signal: AbortSignal, request: () => Promise<void>): Promise<void> {
-    const { slots, taskId } = this.#options;
-    this.#lastRequest.outlived = new Set(this.#openDecisions());
+  /** Does `work` as soon as the run has a slot, which it keeps meanwhile, whatever is open. */
+  async during(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+    const { slots, run } = this.#options;
+    signal.throwIfAborted();
     this.#inFlight++;
     try {
       this.update();
-      if (!slots.holds(taskId)) await this.#awaitSlot(signal);
-      await request();
+      if (!slots.holds(run.taskId)) await this.#awaitSlot(signal);
+      await work();
     } finally {
       this.#inFlight--;
-      this.#lastRequest.endedAt = this.#options.clock();
       this.update();
     }
   }
@@ -85,7 +83,7 @@ export class RunClock {
     this.#awaitingSlot++;
     try {
       this.update();
-      await this.#options.slots.readmit(this.#options.taskId, signal);
+      await this.#options.slots.readmit(this.#options.run.taskId, signal);
     } finally {
       this.#awaitingSlot--;
       this.update();
@@ -94,12 +92,9 @@ export class RunClock {
 
   #awaitsHuman(): boolean {
     if (this.#inFlight > 0) return false;
-    const justMade = this.quietMs < JUST_MADE_MS;
-    return this.#openDecisions().some((id) => !(justMade && this.#lastRequest.outlived.has(id)));
-  }
-
-  #openDecisions(): string[] {
-    return this.#options.ledger.decisions.openOf(this.#options.taskId).map(({ id }) => id);
+    const { ledger, run } = this.#options;
+    const held = new Set([...this.#held].map(({ decision }) => decision));
+    return ledger.decisions.openOf(run.taskId).some(({ id, request }) => request?.runId === run.id || held.has(id));
   }
 
   #advance(): void {

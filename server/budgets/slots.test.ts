@@ -42,11 +42,28 @@ test('after a restart no task is shown as queued, and a surviving run keeps its 
   const slots = new Slots({ ledger, config });
   expect(activity('b')).toBe('working');
   const b = slots.admit('b', new AbortController().signal);
-  slots.adopt(id);
+  slots.reclaim(id);
   expect(slots.holds('b')).toBe(false);
   slots.release(id);
   await b;
   expect(slots.holds('b')).toBe(true);
+});
+
+test('after a restart a run that waited for a slot waits again', async () => {
+  const { ledger, config, id, start, addTask, ask, answer, activity } = await withOneSlot();
+  const waiting = await start();
+  ask();
+  await start(addTask('b'));
+  answer('approve');
+  waiting.withSlot(async () => {});
+  expect(activity()).toBe('awaiting_slot');
+
+  const slots = new Slots({ ledger, config });
+  for (const taskId of [id, 'b']) slots.reclaim(taskId);
+  const back = slots.readmit(id, new AbortController().signal);
+  expect([slots.holds(id), slots.holds('b'), activity()]).toEqual([false, true, 'awaiting_slot']);
+  slots.release('b');
+  await back;
 });
 
 test('the queue moves when nothing can be written', async () => {
@@ -113,18 +130,37 @@ test.each(['agent hangs up', 'run ends'])('a request that waits for a slot is dr
   expect(received).toEqual([]);
 });
 
-test('a run with a request in flight or just made is working, whatever is open', async () => {
+test('a run with a request in flight is working, whatever is open', async () => {
   const { id, slots, start, ask, pass, received } = await withOneSlot();
   const live = await start();
   ask();
   const reply = await live.request({ tokens: 1, hang: true });
   pass(100);
+  expect(slots.holds(id)).toBe(true);
   received[0].end();
   await reply.text();
-  pass(20);
-  expect([slots.holds(id), live.row().activeMs]).toEqual([true, 120_000]);
-
-  pass(10);
   pass(500);
-  expect([slots.holds(id), live.row().activeMs]).toEqual([false, 130_000]);
+  expect([slots.holds(id), live.row().activeMs]).toEqual([false, 100_000]);
+});
+
+test('a run waits for a host only while a connection is held for it', async () => {
+  const { id, slots, start, askForHost, pass } = await withOneSlot();
+  const live = await start();
+  const decision = askForHost();
+  const [first, second] = [live.waiting(decision), live.waiting(decision)];
+  first();
+  pass(100);
+  expect([slots.holds(id), live.row().activeMs]).toEqual([false, 0]);
+
+  second();
+  pass(600);
+  expect([slots.holds(id), live.row().activeMs]).toEqual([true, 600_000]);
+});
+
+test("a run does not wait for another run's request", async () => {
+  const { ledger, id, slots, start, ask, pass } = await withOneSlot();
+  ask();
+  const live = await start();
+  pass(60);
+  expect([ledger.decisions.openOf(id).length, slots.holds(id), live.row().activeMs]).toEqual([1, true, 60_000]);
 });

@@ -30,23 +30,21 @@ export class Slots {
   constructor({ ledger, config }: SlotsOptions) {
     this.#ledger = ledger;
     this.#config = config;
+    this.#inherited = new Set(heirs(ledger).slice(0, config.lastGood().max_concurrent_runs));
     for (const { id } of ledger.tasks.atSteps(['agent'])) this.#show(id);
-    const left = ledger.runs.live().map(({ taskId }) => taskId);
-    this.#inherited = new Set(left.filter((taskId) => ledger.decisions.openOf(taskId).length === 0));
   }
 
   /** Resolves once the task may start a run. */
   async admit(taskId: string, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
-    if (this.#inherited.has(taskId)) this.adopt(taskId);
+    this.reclaim(taskId);
     if (!this.holds(taskId)) this.#starting.add(taskId);
     await this.#wait(taskId, signal);
   }
 
-  /** For a run that is at work already, and so takes a slot whatever the cap says. */
-  adopt(taskId: string): void {
-    this.#inherited.delete(taskId);
-    this.#holders.add(taskId);
+  /** Takes the slot that was kept over a restart. A run for which none was kept must ask for one. */
+  reclaim(taskId: string): void {
+    if (this.#inherited.delete(taskId)) this.#holders.add(taskId);
   }
 
   release(taskId: string): void {
@@ -118,7 +116,20 @@ export class Slots {
     try {
       if (tasks.get(taskId).awaitingSlot !== awaitingSlot) tasks.update(taskId, { awaitingSlot });
     } catch {
-      // The flag is only for show. The queue and the kill switch must work on a full disk too.
+      // The queue and the kill switch must work on a full disk too.
     }
   }
+}
+
+/** The tasks whose live runs need a slot after a restart. Those that surely had one come first, and those that were queued last. */
+function heirs({ runs, tasks, decisions }: Ledger): string[] {
+  return runs
+    .live()
+    .flatMap(({ id, taskId }) => {
+      const open = decisions.openOf(taskId);
+      if (open.some(({ request }) => request?.runId === id)) return [];
+      return [{ taskId, rank: tasks.get(taskId).awaitingSlot ? 2 : Math.min(open.length, 1) }];
+    })
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ taskId }) => taskId);
 }

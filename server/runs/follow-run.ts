@@ -1,11 +1,13 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
+import type { Attendance } from '../budgets/budgets.ts';
 import { type Guest, sandboxGone } from '../channel/guest.ts';
 import type { Judge } from '../policy/tools/judge.ts';
 import { locateThrough } from '../policy/tools/locate.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import { raise } from '../tasks/transitions.ts';
 import { Trouble } from '../tasks/trouble.ts';
+import { deliverer } from './run-input.ts';
 import { RunOutput } from './run-output.ts';
 import { type Permission, type Reading, readFrame } from './run-output-reading.ts';
 import type { RunRow } from './run-records.ts';
@@ -19,8 +21,8 @@ export interface Followed {
   agent: Agent;
   judge: Judge;
   signal: AbortSignal;
-  /** Starts what else serves the run on this channel, and returns the function that stops it. */
-  attend(guest: Guest, fail: Fail): () => void;
+  /** Starts what else serves the run on this channel. */
+  attend(guest: Guest, fail: Fail): Attendance;
 }
 
 type Fail = (error: unknown) => void;
@@ -38,21 +40,22 @@ export async function followRun(followed: Followed): Promise<void> {
     guest.close();
   };
   const abort = () => fail(signal.reason);
-  const deliver = deliverer(followed, fail);
-  const stopListening = ledger.tasks.onChange((taskId) => taskId === run.taskId && deliver());
-  let stopAttending: (() => void) | undefined;
+  let attendance: Attendance | undefined;
+  let stopListening: (() => void) | undefined;
   signal.addEventListener('abort', abort);
   try {
     signal.throwIfAborted();
-    stopAttending = followed.attend(guest, fail);
+    attendance = followed.attend(guest, fail);
+    const deliver = deliverer({ ...followed, withSlot: attendance.withSlot, fail });
+    stopListening = ledger.tasks.onChange((taskId) => taskId === run.taskId && deliver());
     deliver();
     await readOutput(followed, fail);
   } catch (error) {
     throw failure ?? error;
   } finally {
     signal.removeEventListener('abort', abort);
-    stopListening();
-    stopAttending?.();
+    stopListening?.();
+    attendance?.stop();
     guest.close();
   }
 }
@@ -90,32 +93,4 @@ async function readOutput({ ledger, run, guest, agent, judge, signal }: Followed
     await guest.acknowledge(cursor).catch(fail);
   }
   throw sandboxGone();
-}
-
-/** Returns the function that sends whatever is stored for the agent and not yet sent on this channel. */
-function deliverer({ ledger: { runs, messages }, run, guest, agent }: Followed, fail: Fail): () => void {
-  const sent = new Set<string>();
-  let queue = Promise.resolve();
-  let queued = false;
-  const flush = async () => {
-    queued = false;
-    for (const [index, line] of agent.greeting.entries()) {
-      const id = `greeting-${index}`;
-      if (!sent.has(id)) await guest.sendToAgent(id, line);
-      sent.add(id);
-    }
-    // Messages go first, so that a note given with an answer reaches the model together with the tool's result.
-    for (const { id, text } of messages.waiting(run.taskId)) {
-      if (!sent.has(id)) await guest.sendToAgent(id, agent.encodeMessage(id, text));
-      sent.add(id);
-    }
-    for (const { id, line } of runs.replies(run.id)) {
-      await guest.sendToAgent(`reply-${id}`, line);
-      runs.dropReply(id);
-    }
-  };
-  return () => {
-    if (!queued) queue = queue.then(flush).catch(fail);
-    queued = true;
-  };
 }

@@ -18,7 +18,7 @@ export const agent: StepFunction = async (services, task, signal) => {
   const { ledger, sandboxes, slots } = services;
   const [left] = ledger.runs.live(task.id);
   const survived = left?.state === 'running' && sandboxes.runtime.isRunning(left.sandboxId);
-  if (survived) slots.adopt(task.id);
+  if (survived) slots.reclaim(task.id);
   try {
     const { run, guest } = survived ? { run: left, guest: undefined } : await startRun(services, task.id, signal);
     await follow(services, task, run, guest, signal);
@@ -33,8 +33,10 @@ async function follow(services: Services, task: TaskRow, run: RunRow, first: Gue
   const { ledger, sandboxes, judge, budgets, egress } = services;
   const during = () => Object.values(ledger.runs.get(run.id).openCalls).join('\n') || null;
   const attend = (guest: Guest, fail: (error: unknown) => void) => {
-    egress.serve(guest, { sandbox: run.sandboxId, task: task.id, repository: task.repository, during });
-    return budgets.attend({ run, guest, upstream: () => services.upstreamOf(task), fail });
+    const user = { sandbox: run.sandboxId, task: task.id, repository: task.repository, during };
+    egress.serve(guest, { ...user, waiting: (decision) => attendance.waiting(decision) });
+    const attendance = budgets.attend({ run, guest, upstream: () => services.upstreamOf(task), fail });
+    return attendance;
   };
   for (let attempt = 1; ; attempt++) {
     try {
