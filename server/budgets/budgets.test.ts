@@ -21,7 +21,7 @@ test.each([
   expect([live.failure, warnings(world).length]).toEqual([undefined, 1]);
 
   expect([await live.spend(1), world.received.length]).toEqual([403, 3]);
-  expect(live.failure).toMatchObject({ about: 'budget', message: `The run used up its ${what} budget` });
+  expect(live.failure).toMatchObject({ about: 'run_budget', message: `The run used up its ${what} budget` });
   expect(live.row()).toMatchObject({ tokens: 1000, costUsd: 1 });
 });
 
@@ -53,7 +53,7 @@ test.each([{ max_tokens: 100 }, { max_cost_usd: 0.1 }])('a run over %o is stoppe
   world.ask();
   world.pass(2);
   live.end();
-  expect(world.ledger.decisions.openOf(world.id)).toMatchObject([{ subject: { cause: 'budget' } }]);
+  expect(world.ledger.decisions.openOf(world.id)).toMatchObject([{ subject: { cause: 'run_budget' } }]);
 });
 
 test('a stream that the agent cuts counts in tokens and cost', async () => {
@@ -108,7 +108,7 @@ test("a task's budget spans its runs, and each `extend` adds it again", async ()
   }
   expect(warnings(world)).toHaveLength(1);
   const trouble = await world.start().catch((error) => error);
-  expect(trouble).toMatchObject({ about: 'budget', message: 'The task used up its token budget' });
+  expect(trouble).toMatchObject({ about: 'task_budget', message: 'The task used up its token budget' });
 
   raise(world.ledger, world.id, trouble, 2);
   world.ledger.decisions.supersede(world.id);

@@ -8,7 +8,7 @@ import { createGateway, type GatewayRun, type Upstream } from '../gateway/gatewa
 import type { RunRow } from '../runs/run-records.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import type { TaskRow } from '../tasks/task-state.ts';
-import { budgetTrouble, extensionsNeeded, type Gauge, isAboutTaskBudget, limitsOf, readGauges } from './limits.ts';
+import { budgetTrouble, extensionsNeeded, type Gauge, limitsOf, readGauges } from './limits.ts';
 import { isPriced } from './prices.ts';
 import { RunAccount } from './run-account.ts';
 import { RunClock } from './run-clock.ts';
@@ -133,8 +133,8 @@ export class Budgets {
   }
 
   /** Call it in the transaction of each answer to trouble. A run's own budget needs no extending: the next run has its own. */
-  applyAnswer({ taskId, subject, title }: DecisionRow, { option, by }: Answer): void {
-    if (!taskId || subject.kind !== 'trouble' || option !== 'extend' || !isAboutTaskBudget(title)) return;
+  applyAnswer({ taskId, subject }: DecisionRow, { option, by }: Answer): void {
+    if (!taskId || subject.kind !== 'trouble' || subject.cause !== 'task_budget' || option !== 'extend') return;
     const { tasks, events } = this.#options.ledger;
     const budgetExtensions = extensionsNeeded(this.#taskGauges(taskId));
     if (budgetExtensions <= tasks.get(taskId).budgetExtensions) return;

@@ -76,21 +76,16 @@ export function describeWarning(taskId: string, { scope, measure, used, limit }:
   return `Task ${taskId} has used at least ${share}: ${format(used)} of ${format(limit)}.`;
 }
 
-const titleOf = (scope: Scope, measure: Measure) => `The ${scope} used up its ${MEASURES[measure].name} budget`;
-
-/** Whether a Decision with this title asks to extend a task's budget. */
-export const isAboutTaskBudget = (title: string) => ALL_MEASURES.some((measure) => title === titleOf('task', measure));
-
 export function budgetTrouble(gauges: Gauge[]): Trouble | undefined {
   const gauge = gauges.find(isUsedUp);
   if (!gauge) return undefined;
   const { scope, measure, used, budget, limit } = gauge;
-  const { format } = MEASURES[measure];
+  const { name, format } = MEASURES[measure];
   const remedy =
     scope === 'run'
       ? 'Extending starts a new run with a fresh budget.'
       : `Extending raises each of the task's limits to ${1 + extensionsNeeded(gauges)} times its value in the config.`;
   const source = `budgets.per_${scope}.${measure}${limit === budget ? '' : ', extended'}`;
   const detail = `It used ${format(used)}, and its limit is ${format(limit)} (${source}).\n\n${remedy} The work so far is kept.`;
-  return new Trouble('budget', titleOf(scope, measure), detail);
+  return new Trouble(`${scope}_budget`, `The ${scope} used up its ${name} budget`, detail);
 }

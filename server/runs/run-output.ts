@@ -30,7 +30,7 @@ const FAILURES: Record<AgentFailure, (text: string) => Trouble> = {
   model: (text) => new Trouble('model', 'A model request failed', text),
   budget: (text) =>
     new Trouble(
-      'budget',
+      'run_budget',
       'The run used up its cost budget',
       `${text}\n\nThe agent stopped by its own count of the cost.`,
     ),

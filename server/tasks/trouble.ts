@@ -18,13 +18,15 @@ export class Trouble extends Error {
 const retry = (label: string) => ({ id: 'retry', label });
 const rework = { id: 'rework', label: 'Send it back to the agent' };
 const restart = { id: 'restart', label: 'Start a new conversation on the same work' };
+const extend = { id: 'extend', label: 'Extend the budget and go on' };
 const review = { id: 'review', label: 'Review it anyway' };
 
 const OPTIONS: Record<TroubleCause, DecisionOption[]> = {
   workspace: [retry('Try again')],
   agent: [retry('Resume the agent'), restart],
   model: [retry('Resume the agent'), restart],
-  budget: [{ id: 'extend', label: 'Extend the budget and go on' }],
+  run_budget: [extend],
+  task_budget: [extend],
   conflict: [rework, retry('Try again')],
   bundle: [rework, retry('Try again')],
   secret: [rework, review],
