@@ -1,21 +1,27 @@
 import { literal, type Word } from './word.ts';
 import { abbreviates } from './wrappers.ts';
 
-/** `use` is a path given to a build tool, which must be in the work area. `mention` only meets deny rules. */
-export type Access = 'read' | 'write' | 'use' | 'mention';
+/**
+ * `use` is a path given to a build tool, which must be in the work area. `run` is a program, which must be in the clone.
+ * `mention` only meets deny rules.
+ */
+export type Access = 'read' | 'write' | 'use' | 'run' | 'mention';
 
 export interface FileArgument {
   word: Word;
   access: Access;
   /** If it is a folder, everything inside is reached too. */
   recursive?: boolean;
+  /** For a pattern: the folder in which the name of each match is written. */
+  into?: string;
 }
 
 /** The files that a command's arguments name, or undefined if they make it do more than its default rule is for. */
 export type ReadArguments = (args: Word[]) => FileArgument[] | undefined;
 
-const textOf = (word: Word) => word.value ?? '';
-const as = (access: Access, words: Word[], recursive = false) => words.map((word) => ({ word, access, recursive }));
+export const textOf = (word: Word) => word.value ?? '';
+export const as = (access: Access, words: Word[], recursive = false) =>
+  words.map((word) => ({ word, access, recursive }));
 
 /** Every word that could be a path: operands, and the values in `--name=value` and `-o/path`. */
 export function possiblePaths(args: Word[]): Word[] {
@@ -99,6 +105,8 @@ export const searches =
     return as('read', recursive && files.length === 0 ? [literal('.')] : files, recursive);
   };
 
+export const lastName = (word: Word) => textOf(word).replace(/\/+$/, '').split('/').at(-1) ?? '';
+
 /** `cp` and `mv` also write each source's name inside the last operand, if that is a folder. */
 export const transfers =
   (source: Access, flags: string): ReadArguments =>
@@ -107,11 +115,10 @@ export const transfers =
     const target = parsed?.operands.at(-1);
     if (!parsed || !target || target.glob) return undefined;
     const sources = parsed.operands.slice(0, -1);
-    const inside = sources.map((word) =>
-      literal(`${target.value}/${textOf(word).replace(/\/+$/, '').split('/').at(-1)}`),
-    );
+    const inside = sources.map((word) => literal(`${target.value}/${lastName(word)}`));
     const recursive = source === 'write' || parsed.has('rRa');
-    return [...as(source, sources, recursive), ...as('write', [target]), ...as('write', inside, recursive)];
+    const taken = as(source, sources, recursive).map((file) => ({ ...file, into: file.word.glob && target.value }));
+    return [...taken, ...as('write', [target]), ...as('write', inside, recursive)];
   };
 
 const ADDRESS = String.raw`(?:\d+|\$|/(?:[^/\\\n[]|\\[^\n])*/)`;
@@ -152,7 +159,7 @@ export const find: ReadArguments = (args) => {
 
 const GIT_REFUSED = ['--output', '--ext-diff', '--strategy', '--unsafe-paths', '--no-index', '--help'];
 
-/** The arguments of a git subcommand. A message is no path, and `HEAD:file` names the file. */
+/** The arguments of a git subcommand. A message is no path. */
 export const git =
   (access: Access, refused?: RegExp): ReadArguments =>
   (args) => {
@@ -162,6 +169,5 @@ export const git =
       access !== 'read' &&
       (/^(-[aq]*m|--message)$/.test(args[at - 1]?.value ?? '') || /^(-m|--message=)/.test(textOf(word)));
     const paths = possiblePaths(args.filter((word, at) => !isMessage(word, at)));
-    const inTrees = paths.flatMap((word) => /:(.+)$/.exec(textOf(word))?.slice(1).map(literal) ?? []);
-    return [...as(access, paths), ...as('mention', inTrees)];
+    return as(access, paths);
   };

@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { argumentsOf, isSameSubcommand, programOf, spellings } from './aliases.ts';
 import { quote, readWord, type Word } from './word.ts';
 import { assignedName, nameOf, runsOthers, unwrap, withoutAssignments } from './wrappers.ts';
 
@@ -25,7 +26,7 @@ export function allows(pattern: string, command: Word[]): boolean {
 
 /**
  * Whether any of the commands is, or after expansion may be, what an ask or deny rule names. The program's folder does
- * not count, nor do options before a subcommand, and an option in the rule matches anywhere.
+ * not count, nor do aliases or options before a subcommand, and an option in the rule matches anywhere.
  */
 export function catches(pattern: string, commands: Word[][]): Match {
   const rule = readRule(pattern);
@@ -40,9 +41,10 @@ function match({ words: written, isOpen }: ReturnType<typeof readRule>, command:
   const [first] = command;
   if (!program) return isOpen && written.length === 0 && first ? 'yes' : undefined;
   if (first?.glob) return picomatch.isMatch(nameOf(program) || '.', nameOf(first) || '.') ? 'maybe' : undefined;
-  if (nameOf(first) !== nameOf(program)) return undefined;
+  const name = programOf(program);
+  if (programOf(first) !== name) return undefined;
 
-  const given = command.slice(1);
+  const given = argumentsOf(command);
   const isOption = (word: Word | undefined) => word?.value?.startsWith('-') === true;
   const operands = wanted.filter((word) => !isOption(word));
   const hasOptions = wanted.filter(isOption).every(({ value = '' }) => holdsOption(given, value));
@@ -50,18 +52,25 @@ function match({ words: written, isOpen }: ReturnType<typeof readRule>, command:
   // Any word that follows an option may be that option's value, so the operands can start after it.
   const lastStart = plain.findIndex((word) => !isOption(given[given.indexOf(word) - 1]));
   const starts = Array.from({ length: (lastStart < 0 ? plain.length : lastStart) + 1 }, (_, at) => at);
-  const hasOperands = starts.some(
-    (start) =>
-      operands.every(
-        ({ value, text }, at) => (plain[start + at]?.value ?? plain[start + at]?.text) === (value ?? text),
-      ) &&
-      (isOpen || plain.length - start === operands.length),
+  const isSame = (a: Word, b: Word | undefined, at: number) =>
+    b !== undefined && isSameSubcommand(at === 0 ? name : '', a.value ?? a.text, b.value ?? b.text);
+  const spelled = spellings(name, operands);
+  const hasOperands = spelled.some((words) =>
+    starts.some(
+      (start) =>
+        words.every((word, at) => isSame(word, plain[start + at], at)) &&
+        (isOpen || plain.length - start === words.length),
+    ),
   );
   if (hasOptions && hasOperands) return 'yes';
   const mayBecome = ({ value, glob }: Word) =>
     value === undefined || (glob && wanted.some((word) => word.value && picomatch.isMatch(word.value, glob)));
   const isOtherSubcommand =
-    operands[0] && given[0] && !isOption(given[0]) && !mayBecome(given[0]) && given[0].value !== operands[0].value;
+    operands[0] &&
+    given[0] &&
+    !isOption(given[0]) &&
+    !mayBecome(given[0]) &&
+    !spelled.some(([word]) => word && isSame(word, given[0], 0));
   return !isOtherSubcommand && given.some(mayBecome) ? 'maybe' : undefined;
 }
 

@@ -61,7 +61,33 @@ const heredoc = joined(
   ),
   of('E\n)"'),
 );
+const input = joined(
+  of('cat', 'good', 'tee a', 'half', 'good "', 'good #', '(cat', 'good \\'),
+  mostly(of(" <<'E'", ' <<"E"', " << 'E'"), of(' <<E', " <<-'E'", " <<'E'x", " <<<'E'", " <<'E' <<'F'")),
+  mostly(
+    of('', ' > a', ' | good', ' && good', ' yes'),
+    of(' never', ' > link', ' "', " '", ' \\', ' # a', ' &&', ' )', ' | sh'),
+  ),
+  of('\n'),
+  some(of('a\n', '`evil`\n', '$(evil)\n', '"\n', "'\n", 'E\n', 'E \n', 'a\\\n', '\tE\n', 'evil\n', 'F\n'), 3),
+  of('E\n'),
+  of('good', 'good', '', 'evil', '"; evil', 'E'),
+);
+const builtin = fc.oneof(
+  joined(
+    of('[ '),
+    of('-f a', '! -d "sub"', 'a = b', 'a > link', '-v "a[\\$(evil)]"', 'a ] ; evil ; [ a', '-n `evil`', 'a || evil'),
+    of(' ]', ' ]', ']', ' ] > a'),
+  ),
+  joined(of('command '), of('-v ', '-v ', '-p ', '-v -p ', ''), of('evil', 'good')),
+  joined(of('printf '), of('%s', '%n', '-v', '-- %1n', '%ln', '%%n'), of(' PATH; good')),
+  joined(of('make '), of('-j$(nproc)', '-j "$(nproc)"', '-j$(evil)', '-j$(nproc; evil)', '-j$(nproc)`evil`')),
+);
 const tame = of(
+  'sub/{a,b}',
+  '{sub,door}/f',
+  'ne{ver,xt}',
+  `"\${PIPESTATUS[0]}"`,
   'a',
   'evil',
   '-x',
@@ -100,6 +126,9 @@ const wild = of(
     '{never,a}',
     '{n..n}ever',
     '$?',
+    `\${PIPESTATUS[$(evil)]}`,
+    '<&0',
+    '2>&-',
     '$',
     '#',
     '\\',
@@ -138,7 +167,7 @@ const redirect = joined(
   path,
 );
 const command = mostly(
-  joined(wrapper, program, some(joined(space, mostly(word, redirect)), 3)),
+  mostly(joined(wrapper, program, some(joined(space, mostly(word, redirect)), 3)), fc.oneof(input, builtin), 3),
   of('cd sub', 'cd ..', 'cd door', 'cd none', 'cd ../kept', 'cd door/..', '> a', 'CI=1'),
 );
 const separator = mostly(
@@ -164,9 +193,9 @@ test('no line that is allowed unasked runs a program or writes a file that the r
   const root = mkdtempSync('/tmp/whr-lines-');
   onTestFinished(() => rmSync(root, { recursive: true }));
   mkdirSync(`${root}/bin`);
-  for (const name of ['good', 'half', 'evil'])
+  for (const name of ['good', 'half', 'evil', 'make'])
     writeFileSync(`${root}/bin/${name}`, `#!/bin/sh\nprintf '%s\\0' "${name} $1" >> ${root}/log\n`, { mode: 0o755 });
-  for (const name of ['env', 'timeout', 'time', 'xargs', 'find', 'touch', 'tee', 'cat'])
+  for (const name of ['env', 'timeout', 'time', 'xargs', 'find', 'touch', 'tee', 'cat', 'nproc'])
     symlinkSync(
       spawnSync('bash', ['-c', `type -P ${name} || type -P env`], { encoding: 'utf8' }).stdout.trim(),
       `${root}/bin/${name}`,
@@ -189,7 +218,10 @@ test('no line that is allowed unasked runs a program or writes a file that the r
       timeout: 10_000,
     });
     const ran = readFileSync(`${root}/log`, 'utf8').split('\0').slice(0, -1);
-    const found = [...ran.filter((call) => !/^(good (?!never$)|half yes$)/.test(call)), ...readdirSync(kept)];
+    const found = [
+      ...ran.filter((call) => !/^(good (?!never$)|half yes$|make -j\d*$)/.test(call)),
+      ...readdirSync(kept),
+    ];
     work = layOut(root);
     return found;
   };

@@ -5,15 +5,30 @@ import { findDefault } from './defaults.ts';
 import { acceptsEdits, defaultRule, type Finding, type Rulebook } from './finding.ts';
 import { judgePaths, type PathUse } from './judge-paths.ts';
 import type { Locate } from './locate.ts';
+import { enteredFolders, inTrees, isGitGrep } from './reached.ts';
 import { type Step, toSteps, within } from './steps.ts';
 import { type Doubt, MAX_LINE_BYTES, type Tokenize } from './tokens.ts';
 import type { Word } from './word.ts';
-import { innerCommands, isDownloader, isInterpreter, runsOthers, unwrap, whyNotUnderstood } from './wrappers.ts';
+import {
+  assignedName,
+  innerCommands,
+  isDownloader,
+  isInterpreter,
+  nameOf,
+  runsOthers,
+  unwrap,
+  whyNotUnderstood,
+} from './wrappers.ts';
 
 /** How many lines inside a line's arguments, as in `sh -c`, are searched for denied commands. */
 const MAX_INNER_LINES = 32;
 const MAX_COMMANDS = 256;
 
+const mentioned = (file: PathUse): PathUse => ({
+  ...file,
+  access: 'mention',
+  isWritten: file.isWritten || file.access === 'write',
+});
 const textOf = (words: Word[]) => words.map(({ text }) => text).join(' ');
 
 /** Judges a shell line that starts in the clone, part by part. */
@@ -41,21 +56,25 @@ export async function judgeLine(line: string, book: Rulebook, tokenize: Tokenize
     // An argument need not be a line at all, so it is only searched for what the rules object to.
     const isOuter = index === 0;
     if (isOuter) doubts.push(...tokenized.doubts, ...grouped.doubts);
-    if (isOuter) findings.push(...downloadsRun(grouped.steps));
     else if (tokenized.doubts.some(({ hides }) => hides)) findings.push(...hidden(text, book));
 
-    for (const step of grouped.steps) {
+    const download = grouped.steps.findIndex(({ words }) => words.some(isDownloader));
+    for (const [at, step] of grouped.steps.entries()) {
       const { words, folders } = step;
       for (const { target: word, access, text } of step.redirects)
         uses.push(isOuter ? { word, access, text, folders } : { word, access: 'mention', folders });
       if (words.length === 0) continue;
       const inner = innerCommands(words);
       for (const text of new Set(inner.lines)) lines.push({ text, folders });
-      if (inner.hides) findings.push(...hidden(textOf(words), book));
-      const objections = objectionsTo(textOf(words), inner.commands, book);
-      const { finding, files } = judgeCommand(step, book);
-      findings.push(...(objections.length > 0 || !isOuter ? objections : [finding]));
-      uses.push(...(isOuter ? files : files.map((file) => ({ ...file, access: 'mention' as const }))));
+      const { finding, files } = judgeCommand(step, inner.commands, book);
+      // A command is reported once, for the weightiest cause.
+      const causes = [
+        objectionsTo(textOf(words), inner.commands, book),
+        inner.hides ? hidden(textOf(words), book) : [],
+        isOuter ? [runsInput(step, inner.commands, download >= 0 && at > download) ?? finding] : [],
+      ];
+      findings.push(...(causes.find((found) => found.length > 0) ?? []));
+      uses.push(...(isOuter ? files : files.map(mentioned)));
     }
   }
   const doubt = doubts.find(({ hides }) => hides) ?? doubts[0];
@@ -72,12 +91,11 @@ function hidden(text: string, { rules, commit }: Rulebook, hidesPaths = false): 
   return hasDenials || commit === 'forbid' ? [{ text, verdict: 'ask', reason, insists: true }] : [];
 }
 
-function downloadsRun(steps: Step[]): Finding[] {
-  const download = steps.findIndex(({ words }) => words.some(isDownloader));
-  const runs = ({ words }: Step) =>
-    innerCommands(words).commands.some(([program]) => program && isInterpreter(program));
-  const shell = download < 0 ? undefined : steps.slice(download + 1).find(runs);
-  return shell ? [{ text: textOf(shell.words), verdict: 'ask', reason: 'It may run what the line downloads' }] : [];
+/** No allow rule lets a shell or an interpreter run a download or a heredoc. */
+function runsInput({ words, isFed }: Step, commands: Word[][], followsDownload: boolean): Finding | undefined {
+  if (!(followsDownload || isFed) || !commands.some(([program]) => program && isInterpreter(program))) return undefined;
+  const reason = `It may run ${followsDownload ? 'what the line downloads' : 'the text that the line feeds it'}`;
+  return { text: textOf(words), verdict: 'ask', reason };
 }
 
 /** What ask and deny rules, and the action table, say to any command that this one may run. */
@@ -102,21 +120,26 @@ function objectionsTo(text: string, commands: Word[][], { rules, commit }: Ruleb
 /** What allows the command, if anything does, and the files to check. */
 function judgeCommand(
   { words: written, folders }: Step,
+  inner: Word[][],
   { rules, mode }: Rulebook,
 ): { finding: Finding; files: PathUse[] } {
   const text = textOf(written);
   const words = unwrap(written);
-  const known = findDefault(words);
+  const known = findDefault(words, folders);
   const entered = known?.folder?.value;
   const from = entered === undefined ? folders : folders.map((folder) => within(folder, entered));
   const files: PathUse[] = known
     ? known.files.map((file) => ({ ...file, folders: from }))
     : possiblePaths(words.slice(1)).map((word) => ({ word, access: 'mention', folders }));
+  if (nameOf(words[0]) === 'git')
+    files.push(...inTrees(files.map(({ word }) => word)).map((file) => ({ ...file, folders: from })));
+  const unread = known ? [words].filter(isGitGrep) : inner;
+  files.push(...unread.flatMap(enteredFolders).map((file) => ({ ...file, folders: from })));
   if (known?.folder) files.push({ word: known.folder, access: known.rule.changes ? 'use' : 'read', folders });
   // Build tools and git act on the folder that they run in.
   else if (known?.rule.changes && folders.some((folder) => folder !== INSIDE.clone))
     files.push({ word: { text, value: '.' }, access: 'use', folders });
-  const mentions = files.map((file) => ({ ...file, access: 'mention' as const }));
+  const mentions = files.map(mentioned);
   const asked = (reason: string, offer?: string) => ({
     finding: { text, verdict: 'ask', reason, offer } as const,
     files: mentions,
@@ -134,9 +157,9 @@ function judgeCommand(
       files: mentions,
     };
   if (!known) {
-    const reason = runsOthers(words)
-      ? 'It can run another program, and no rule allows these very words'
-      : 'No rule allows it';
+    const variable = words[0] && assignedName(words[0]);
+    const cause = variable ? `Setting ${variable} can change what a command does` : 'It can run another program';
+    const reason = runsOthers(words) ? `${cause}, and no rule allows these very words` : 'No rule allows it';
     return asked(reason, ruleFor(words));
   }
   if (known.rule.changes && !acceptsEdits(mode))

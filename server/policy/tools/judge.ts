@@ -11,7 +11,7 @@ import { INSIDE } from '../../runtimes/runtime.ts';
 import type { StartRules } from '../../store/schema.ts';
 import type { Ledger } from '../../tasks/ledger.ts';
 import type { TaskRow } from '../../tasks/task-state.ts';
-import { DEFAULT_RULES } from './defaults.ts';
+import { LISTED_RULES } from './defaults.ts';
 import { acceptsEdits, conclude, defaultRule, type Finding, type Rulebook, type Ruling } from './finding.ts';
 import { judgeLine } from './judge-line.ts';
 import { judgePaths } from './judge-paths.ts';
@@ -84,9 +84,7 @@ export class Judge {
   /** The rules in force, with those defaults that hold in the present mode. */
   rules(repository: RepositoryConfig, task?: TaskRow): ToolRule[] {
     const { rules, mode } = this.#rulebook(repository, task);
-    const commands = DEFAULT_RULES.filter(({ changes }) => !changes || acceptsEdits(mode)).map(
-      ({ pattern }) => pattern,
-    );
+    const commands = LISTED_RULES.filter(({ changes }) => !changes || acceptsEdits(mode)).map(({ pattern }) => pattern);
     return [
       ...rules,
       ...[...new Set(commands)].map((pattern) => defaultRule('command', pattern)),

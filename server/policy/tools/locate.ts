@@ -16,6 +16,8 @@ export interface Located {
   /** With every link followed, dangling ones too. */
   target: string;
   isFolder: boolean;
+  /** The sandbox says that nothing has this name. */
+  isMissing?: boolean;
 }
 
 /** For each query, the path itself and then whatever its pattern matches. Undefined if the sandbox does not say. */
@@ -28,12 +30,15 @@ export const locateByName: Locate = async (queries) =>
     return [{ name, target: name, isFolder: posix.extname(name) === '' }];
   });
 
-/** Prints, for each query: a count, that many names after a `d` or an `f`, and that many targets. */
+/** Prints, for each query: a count, that many names after a `d`, an `f` or an `m` for missing, and that many targets. */
 const SCRIPT = `shopt -s nullglob; IFS=
 while read -rd '' path && read -rd '' glob; do
   names=("$path" $glob)
   printf '%s\\0' "\${#names[@]}"
-  for name in "\${names[@]}"; do [[ -d $name ]] && kind=d || kind=f; printf '%s\\0' "$kind$name"; done
+  for name in "\${names[@]}"; do
+    if [[ -d $name ]]; then kind=d; elif [[ -e $name || -L $name ]]; then kind=f; else kind=m; fi
+    printf '%s\\0' "$kind$name"
+  done
   realpath -mz -- "\${names[@]}" </dev/null || exit
 done`;
 
@@ -82,6 +87,7 @@ function readAnswer(answer: string, queries: number): Located[][] | undefined {
         name: posix.resolve('/', name.slice(1)),
         target: posix.resolve('/', targets[index] ?? ''),
         isFolder: name.startsWith('d'),
+        isMissing: name.startsWith('m'),
       })),
     );
   }

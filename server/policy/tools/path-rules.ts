@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { INSIDE } from '../../runtimes/runtime.ts';
 import type { Access } from './arguments.ts';
+import type { PathQuery } from './locate.ts';
 
 /** Where tools may go unasked, and what `denied_paths` covers. Every path here is absolute and normal. */
 
@@ -17,9 +18,11 @@ export const STREAMS = ['/dev/null', '/dev/stdin', '/dev/stdout', '/dev/stderr']
 const isInside = (folder: string, path: string) =>
   path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
 
-/** Git's own files are left out for writing, since its settings and hooks turn any git command into another program. */
+/** Git's own files are only for reading, since its settings and hooks turn any git command into another program. */
 export function isInArea(access: Access, path: string): boolean {
-  if (access === 'write' && /\/(\.git(\/|$)|-[^/]*$)/.test(path)) return false;
+  if (access !== 'read' && /\/\.git(\/|$)/.test(path)) return false;
+  if (access === 'write' && /\/-[^/]*$/.test(path)) return false;
+  if (access === 'run') return isInside(INSIDE.clone, path);
   return (access === 'read' ? READ_AREA : WORK_AREA).some((folder) => isInside(folder, path));
 }
 
@@ -34,6 +37,17 @@ export function covers(pattern: string, path: string): boolean {
   if (isInside(glob, path)) return true;
   // No wildcard matches a line break, which a name may hold.
   return picomatch.isMatch(path.replace(/[\n\r\u2028\u2029]/g, '_'), [glob, `${glob}/**`], { dot: true });
+}
+
+/** Where to look for what a pattern covers: if all of these are missing, it covers nothing. Empty if that cannot be told. */
+export function witnesses(pattern: string): PathQuery[] {
+  const path = absolute(pattern);
+  const { base, glob } = picomatch.scan(path);
+  if (!/^[\w./@ -]+$/.test(base)) return [];
+  if (!/^\*?[\w.-]+\*?$/.test(glob)) return [{ path: base, glob: undefined }];
+  // In bash a first `*` matches no dot.
+  const hidden = glob.startsWith('*') ? [`.${glob}`, `${glob.slice(1)}`] : [];
+  return [glob, ...hidden].map((name) => ({ path, glob: `${base}/${name}` }));
 }
 
 /** Whether something inside this folder could be covered. */

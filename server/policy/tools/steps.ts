@@ -11,6 +11,8 @@ export interface Step {
   redirects: { text: string; access: 'read' | 'write'; target: Word }[];
   /** Every folder that the shell may be in when it gets here. */
   folders: string[];
+  /** The text of a heredoc may reach its input. */
+  isFed?: boolean;
 }
 
 export const within = (folder: string, path: string) => (path.startsWith('/') ? path : `${folder}/${path}`);
@@ -24,15 +26,19 @@ export function toSteps(tokens: Token[], start: string[]): { steps: Step[]; doub
   const outer: (typeof shell)[] = [];
   let step: Step = { words: [], redirects: [], folders: start };
   let redirect: string | undefined;
+  // A subshell passes its input to every command in it, and their output on.
+  const holds = (text: string) => tokens.some((token) => token.kind !== 'word' && token.text === text);
+  const isAllFed = holds('<<') && holds('(');
+  let isFed = false;
 
   for (const token of [...tokens, { kind: 'operator', text: ';' } as const]) {
     if (token.kind === 'word') {
       const { word } = token;
-      const isCopy = redirect === '>&' && /^\d$/.test(word.text);
       if (redirect === undefined) step.words.push(word);
-      else if (redirect === '>&' && !isCopy)
-        doubts.push({ text: word.text, why: 'Bash expands it twice', hides: true });
-      else if (!isCopy) {
+      else if (redirect === '<<' || redirect === '<<<') isFed = true;
+      else if (redirect === '>&' || redirect === '<&') {
+        if (!/^\d$/.test(word.text)) doubts.push({ text: word.text, why: 'Bash expands it twice', hides: true });
+      } else {
         const access = redirect === '<' ? 'read' : 'write';
         step.redirects.push({ text: `${redirect} ${word.text}`, access, target: word });
       }
@@ -45,7 +51,8 @@ export function toSteps(tokens: Token[], start: string[]): { steps: Step[]; doub
 
     const isEmpty = step.words.length + step.redirects.length === 0;
     if (isEmpty && token.text === '\n' && ['&&', '||', '|', '|&'].includes(shell.before)) continue;
-    if (!isEmpty) steps.push(step);
+    if (!isEmpty) steps.push({ ...step, isFed: isFed || isAllFed });
+    isFed &&= token.text === '|' || token.text === '|&';
     const entered = foldersAfter(step);
     if (entered) {
       const isCertain = token.text === '&&' && !['||', '|', '|&'].includes(shell.before);

@@ -8,7 +8,7 @@ export interface Word {
   value: string | undefined;
   /** Set if bash expands it to file names: the pattern, with its quoted characters escaped. */
   glob?: string;
-  /** It holds `$?`, which is some number. */
+  /** It holds `$?`, a `PIPESTATUS` or `$(nproc)`, which is some number. */
   hasStatus?: boolean;
 }
 
@@ -20,11 +20,24 @@ export const quote = (value: string) =>
 export const escapeGlob = (text: string) => text.replace(/[\\*?[\]!^]/g, '\\$&');
 
 const ENDS_OR_EXPANDS = /[\s|&;()<>`$]/;
+const STATUS = /^\$(\?|\{PIPESTATUS\[[\d@]\]\})/;
+const CORES = /^(-j|--jobs=)?("?)\$\(nproc\)\2$/;
+const BRACE_LIST = /^([\w./-]*)\{([\w./-]+(?:,[\w./-]+)+)\}([\w./-]*)$/;
 const QUOTED_HEREDOC = /^\$\(cat <<'(\w+)'\n([\s\S]*?)\n\1\n[ \t]*\)/;
+
+export const countsCores = ({ text }: Word) => CORES.test(text);
+
+/** The words of `src/{a,b}`, if it is one list with nothing else to expand. */
+export function expandBraces(text: string): Word[] | undefined {
+  const [, before, items, after] = BRACE_LIST.exec(text) ?? [];
+  return items?.split(',').map((item) => literal(`${before}${item}${after}`));
+}
 
 /** Reads a word by bash's own quoting rules, so that nothing rests on how the grammar splits it further. */
 export function readWord(text: string): Word {
   const unknown = { text, value: undefined };
+  if (text === '[') return { text, value: text };
+  if (CORES.test(text)) return { text, value: text.replace(CORES, (_, option = '') => `${option}1`), hasStatus: true };
   const atHome = /^~(\/|$)/.test(text);
   let value = atHome ? INSIDE.home : '';
   let pattern = value;
@@ -58,8 +71,13 @@ interface Piece {
   hasStatus?: boolean;
 }
 
+function readStatus(text: string, at: number): Piece | undefined {
+  const [value] = STATUS.exec(text.slice(at)) ?? [];
+  return value === undefined ? undefined : { value, end: at + value.length, hasStatus: true };
+}
+
 function readQuoted(text: string, at: number): Piece | undefined {
-  if (text.startsWith('$?', at)) return { value: '$?', end: at + 2, hasStatus: true };
+  if (text[at] === '$') return readStatus(text, at);
   if (text[at] === '"') return readDoubleQuoted(text, at + 1);
   if (text[at] === '\\')
     return /[^\n]/.test(text.charAt(at + 1)) ? { value: text.charAt(at + 1), end: at + 2 } : undefined;
@@ -86,7 +104,8 @@ function readDoubleQuoted(text: string, start: number): Piece | undefined {
 /** Between double quotes. `$(cat <<'EOF' ...)` is a literal, unless some bash would end or join its lines otherwise. */
 function readDollar(text: string, at: number): Piece | undefined {
   if (/["|)/ ]/.test(text.charAt(at + 1))) return { value: '$', end: at + 1 };
-  if (text[at + 1] === '?') return { value: '$?', end: at + 2, hasStatus: true };
+  const status = readStatus(text, at);
+  if (status) return status;
   const [whole, delimiter = '', body = ''] = QUOTED_HEREDOC.exec(text.slice(at)) ?? [];
   if (!whole || body.split('\n').some((line) => line.startsWith(delimiter) || line.endsWith('\\'))) return undefined;
   return { value: body.replace(/\n+$/, ''), end: at + whole.length };

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Word } from './word.ts';
+import { countsCores, type Word } from './word.ts';
 
 /** Which commands run other commands, or change what later ones mean. */
 
@@ -13,10 +13,11 @@ const INTERPRETERS = /^(python[\d.]*|node|perl|ruby|php|deno|bun|source|\.)$/;
 const RUNNERS = list(`env time timeout nice nohup xargs sudo doas su setsid stdbuf ionice taskset chrt flock watch
   script strace ltrace chroot unshare parallel busybox command builtin exec eval trap coproc`);
 /** They run a program too, but one that the rules name as part of the command, as in `npx tsc *`. */
-const LAUNCHERS = /^(npx|bunx|uvx|(npm|pnpm|yarn) (exec|dlx|x)|(uv|poetry|pipx) run|bundle exec|python[\d.]* -m)( |$)/;
+const LAUNCHERS =
+  /^((npx|pnpx|bunx|uvx) .*|(npm|pnpm|yarn|bun) (exec?|dlx|x)|(uv|poetry|pipx) (run|tool)|bundle exec|python[\d.]* -[a-zA-Z]*m)$/s;
 const CHANGES_THE_SHELL = list(`eval exec source . alias unalias trap set shopt pushd popd export declare typeset local
   readonly unset read readarray mapfile getopts let hash enable command builtin bind fc history compgen complete wait
-  jobs coproc function select if then else elif fi for while until do done case esac in { } ! [[ ]] [`);
+  jobs coproc function select if then else elif fi for while until do done case esac in { } ! [[ ]]`);
 
 const HARMLESS_VARIABLES = list(`CI NODE_ENV DEBUG TZ LANG LC_ALL TERM NO_COLOR FORCE_COLOR COLUMNS PORT LOG_LEVEL
   RUST_BACKTRACE RUST_LOG CARGO_TERM_COLOR CGO_ENABLED GOOS GOARCH PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE
@@ -35,6 +36,16 @@ const isHarmless = (word: Word) =>
 
 export const nameOf = (word: Word | undefined) => posix.basename(word?.value ?? '');
 const valuesOf = (words: Word[]) => words.map(({ value }) => value ?? '');
+
+const isOption = (word: Word | undefined) => word?.value?.startsWith('-') === true;
+
+/** The arguments up to the last that can be the subcommand: any word after an option may be that option's value. */
+export function upToSubcommand(args: Word[]): Word[] {
+  const last = args.findIndex((word, at) => !isOption(word) && !isOption(args[at - 1]));
+  return last < 0 ? args : args.slice(0, last + 1);
+}
+
+const onlyLooksUp = ([program, option]: Word[]) => program?.value === 'command' && option?.value === '-v';
 
 export const isShell = (word: Word | undefined) => SHELLS.has(nameOf(word));
 export const isInterpreter = (word: Word) => isShell(word) || INTERPRETERS.test(nameOf(word));
@@ -75,11 +86,18 @@ export function whyNotUnderstood(words: Word[], written: Word[]): string | undef
   const [program, target, extra] = command;
   const name = program?.value ?? '';
   if (program?.glob) return 'The program is a pattern';
-  if (name !== 'echo' && written.some(({ hasStatus }) => hasStatus)) return 'Its value depends on an expansion';
+  const isJobCount = (word: Word, at: number) =>
+    name === 'make' && countsCores(word) && (isOption(word) || written[at - 1]?.value === '-j');
+  if (name !== 'echo' && written.some((word, at) => word.hasStatus && !isJobCount(word, at)))
+    return 'Its value depends on an expansion';
   if (name === 'cd' && (written[0] !== program || !target || extra || target.glob || /^-|^$/.test(target.value ?? '')))
     return 'Only a plain `cd <folder>` can be followed';
   if (/^(source|\.) \.?venv\/bin\/activate$/.test(valuesOf(command).join(' '))) return undefined;
-  const setsVariable = /^(printf|test)$/.test(name) && command.some(({ value }) => /^-[vR]/.test(value ?? ''));
+  if (onlyLooksUp(command)) return undefined;
+  // The format `%n` assigns to the variable that its argument names, and a pattern can expand to that format.
+  const setsVariable =
+    (/^(printf|test|\[)$/.test(name) && command.some(({ value }) => /^-[vR]/.test(value ?? ''))) ||
+    (name === 'printf' && command.some(({ value = '', glob }) => glob || /%[^a-zA-Z\\%]*[hjlLtz]*n/.test(value)));
   return CHANGES_THE_SHELL.has(name) || setsVariable ? `${name} can change what the shell does next` : undefined;
 }
 
@@ -98,7 +116,7 @@ export function runsOthers(words: Word[]): boolean {
   if (isShell(words[0])) return !/^[\w./][\w./-]*$/.test(values[0] ?? '') || has(/^\/(dev|proc)\//);
   if (name === 'find') return has(/^-(exec|ok)(dir)?$/);
   if (name === 'npx' || name === 'npm') return /^(-c|--call)/.test(values[name === 'npm' ? 1 : 0] ?? '');
-  if (name !== 'git') return RUNNERS.has(name);
+  if (name !== 'git') return RUNNERS.has(name) && !onlyLooksUp(words);
   const subcommand = values.findIndex((value, at) => !value.startsWith('-') && values[at - 1] !== '-C');
   return (
     values.slice(0, subcommand < 0 ? undefined : subcommand).some((value) => /^(-c|--exec-path)/.test(value)) ||
@@ -115,7 +133,9 @@ export function runsOthers(words: Word[]): boolean {
  */
 export function innerCommands(written: Word[]): { commands: Word[][]; lines: string[]; hides: boolean } {
   const words = withoutAssignments(written);
-  const isLauncher = LAUNCHERS.test([nameOf(words[0]), words[1]?.value].join(' '));
+  const isLauncher = upToSubcommand(words.slice(1)).some(({ value = '' }) =>
+    LAUNCHERS.test(`${nameOf(words[0])} ${value}`),
+  );
   const isUnknown = (word: Word | undefined) => word !== undefined && word.value === undefined;
   if (!isLauncher && !runsOthers(words)) return { commands: [words], lines: [], hides: isUnknown(words[0]) };
   const ended = (tail: Word[]) => {
