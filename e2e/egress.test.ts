@@ -14,9 +14,7 @@ beforeAll(async () => {
   registry = await startRegistry(whr.folder, HOSTS);
   whr.configure((config) => Object.assign(config, { egress: registry.egress }));
   await whr.json(['policy', 'confirm', '--yes']);
-  // A cafile in the machine's own npmrc would otherwise win over the sandbox's extra certificates.
-  const npmrc = `cafile=\${SSL_CERT_FILE}\n`;
-  const files = { 'package.json': '{ "name": "app" }\n', '.gitignore': 'node_modules\n', '.npmrc': npmrc };
+  const files = { 'package.json': '{ "name": "app" }\n', '.gitignore': 'node_modules\n' };
   await whr.addRepository('app', files, { allowed_commands: ['npm *', 'node *', 'curl *'] });
 });
 afterAll(async () => {

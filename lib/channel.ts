@@ -31,7 +31,8 @@ export const MODEL_PORT = 47_420;
 
 /**
  * What the supervisor serves on a sandbox's loopback. Each has its own cap on connections, so neither can crowd out the
- * other. The proxy's is above what it serves, which leaves room to tell the others why they are refused.
+ * other. The proxy's is above what it serves, which leaves room to log the next ones as refused. The guest itself
+ * turns away those beyond it.
  */
 export const SERVICES = {
   model: { port: MODEL_PORT, connections: LIMITS.connectionsPerSandbox, allowHalfOpen: false },

@@ -33,7 +33,7 @@ function hookAgents(): void {
   };
   prototype.createSocket = function (request, options, done) {
     const proceed = (chosen: RequestOptions) => createSocket.call(this, request, chosen, done);
-    require('./agents.cjs').tunnelSecure(this, options, proceed, done);
+    require('./agents.cjs').tunnelSecure(this, request, options, proceed, done);
   };
 }
 

@@ -16,11 +16,18 @@ export function proxyFor(hostname: string): ProxyAddress | undefined {
   return host && !isOwn ? { host, port: Number(port) } : undefined;
 }
 
-/** It waits for as long as the proxy holds it. A refusal's message has the proxy's reason. */
-export function openTunnel(proxy: ProxyAddress, authority: string): Promise<Socket> {
-  return new Promise((resolve, reject) => {
-    const createConnection = () => connect({ ...proxy, noDelay: true });
-    request({ method: 'CONNECT', path: authority, headers: { host: authority }, createConnection })
+/** It waits while the proxy holds it, until `gaveUp` aborts. A refusal's message has the proxy's reason. */
+export function openTunnel(proxy: ProxyAddress, authority: string, gaveUp?: AbortSignal): Promise<Socket> {
+  let cancel = () => {};
+  return new Promise<Socket>((resolve, reject) => {
+    if (gaveUp?.aborted) return reject(gaveUp.reason);
+    const connection = connect({ ...proxy, noDelay: true });
+    cancel = () => {
+      reject(gaveUp?.reason);
+      connection.destroy();
+    };
+    gaveUp?.addEventListener('abort', cancel);
+    request({ method: 'CONNECT', path: authority, headers: { host: authority }, createConnection: () => connection })
       .on('error', reject)
       .on('connect', ({ statusCode, statusMessage }, socket) => {
         if (statusCode === 200) return resolve(socket);
@@ -29,5 +36,5 @@ export function openTunnel(proxy: ProxyAddress, authority: string): Promise<Sock
         reject(Object.assign(refusal, { code: 'ERR_PROXY_TUNNEL' }));
       })
       .end();
-  });
+  }).finally(() => gaveUp?.removeEventListener('abort', cancel));
 }

@@ -41,7 +41,13 @@ test('an idle task is woken for an allow, also one that came while its work was 
   }
 });
 
-test('a denial wakes nobody, and is heard in the next run', () => {
+test('a denial with a remark wakes an idle task', () => {
+  const { world, task } = gaveUp('idle');
+  world.answer('t1', 'packages.test', 'reject', 'Use the vendored copy.');
+  expect([task().step, world.said('t1')]).toEqual(['agent', about('vendored copy')]);
+});
+
+test('a bare denial wakes nobody, and is heard in the next run', () => {
   const { world, task } = gaveUp('idle');
   world.answer('t1', 'packages.test', 'reject');
   expect([task().step, world.said('t1')]).toEqual(['idle', []]);
@@ -49,13 +55,15 @@ test('a denial wakes nobody, and is heard in the next run', () => {
   expect(world.said('t1')).toEqual(about('denied packages.test'));
 });
 
-test('an allow neither skips a review nor starts the agent after it', () => {
+test('an allow neither skips a review nor starts the agent after it, and a notice says so once', () => {
   const { world, task } = gaveUp('collect');
   world.answer('t1', 'packages.test', 'approve');
   for (const step of ['check', 'review', 'push', 'idle']) {
     advance(world.ledger, 't1', step);
     expect(task().step).toBe(step);
   }
+  const notices = world.events.page({ limit: 1000 }).filter(({ type }) => type === 'notice');
+  expect(notices.map(({ data }) => data.text)).toEqual(about('whr say t1'));
   world.ledger.tasks.update('t1', { step: 'agent' });
   expect(world.said('t1')).toEqual(about('allowed packages.test'));
 });

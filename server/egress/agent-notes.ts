@@ -19,6 +19,10 @@ const waits = (host: string) =>
   'up waiting. The developer has been asked, and you will be told the answer. Do not look for a way around this. ' +
   'Do what you can without the host, or end your turn.';
 
+const tooLate = (task: string, host: string) =>
+  `The answer about ${host} came after the agent had handed in its work, so it hears it in its next run. ` +
+  `To start one now, use \`whr say ${task} <message>\`.`;
+
 function outcome({ host, remark }: Wanted, verdict: HostVerdict): string {
   const news =
     verdict === 'allow'
@@ -29,7 +33,8 @@ function outcome({ host, remark }: Wanted, verdict: HostVerdict): string {
 
 /**
  * Tells an agent what became of the hosts that it wanted. A waiting message sends a task back to its agent, so news
- * becomes a message only when the agent is due anyway, or when the task is idle and the news lets it go on.
+ * becomes a message only when the agent is due anyway, or when the task is idle and the news lets it go on: an
+ * allow, or a denial with a remark.
  */
 export class AgentNotes {
   readonly #ledger: Ledger;
@@ -71,21 +76,25 @@ export class AgentNotes {
   deliver(taskId: string): void {
     const wanted = this.#wanted.get(taskId);
     if (!wanted) return;
-    const { store, messages, tasks } = this.#ledger;
+    const { store, messages, tasks, events } = this.#ledger;
     const task = tasks.get(taskId);
     const kept: Wanted[] = [];
     const news: string[] = [];
+    const missed: string[] = [];
     for (const entry of hasEnded(task) ? [] : wanted) {
       const verdict = this.#records.verdict({ repository: task.repository, task: taskId }, entry.host);
       // A connection that is still held gets the answer itself.
       if (verdict && !entry.told && !entry.remark && this.#isHeld(taskId, entry.host)) continue;
-      const wakes = task.step === 'idle' && verdict === 'allow' && !entry.late;
-      if (verdict && (task.step === 'agent' || wakes)) news.push(outcome(entry, verdict));
-      else kept.push(verdict && ['check', 'review', 'push'].includes(task.step) ? { ...entry, late: true } : entry);
+      const wakes = !entry.late && (verdict === 'allow' || Boolean(entry.remark));
+      const isLate = verdict && ['check', 'review', 'push'].includes(task.step);
+      if (verdict && (task.step === 'agent' || (task.step === 'idle' && wakes))) news.push(outcome(entry, verdict));
+      else kept.push(isLate ? { ...entry, late: true } : entry);
+      if (isLate && wakes) missed.push(entry.host);
     }
     store.transaction(() => {
       if (kept.length === 0) this.#wanted.delete(taskId);
       else if (JSON.stringify(kept) !== JSON.stringify(wanted)) this.#wanted.set(taskId, kept);
+      for (const host of missed) events.transcript('notice', taskId, { text: tooLate(taskId, host) });
       if (news.length === 0) return;
       messages.add(taskId, news.join('\n\n'), 'supervisor');
       tasks.update(taskId, { step: 'agent' });

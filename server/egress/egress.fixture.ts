@@ -15,8 +15,10 @@ export function openEgress({ timeoutHours = 24, workflow = 'integration' } = {})
   const parts = openStore();
   const forge = newOrigin();
   const entries = ['app', 'other'].map((name) => ({ name, url: forge.origin.dir, workflow }));
-  const configure = (allow) =>
-    writeFileSync(parts.home.config, JSON.stringify({ repositories: entries, egress: { allow } }), { mode: 0o600 });
+  const configure = (allow, routes = {}) =>
+    writeFileSync(parts.home.config, JSON.stringify({ repositories: entries, egress: { allow, routes } }), {
+      mode: 0o600,
+    });
   configure([]);
   const config = new ConfigFile(parts.home.config);
   const repositories = new Repositories({ ...parts, config, builtIn: [] });

@@ -45,13 +45,13 @@ export class Egress {
     const { ledger, repositories, config, log } = parts;
     const records = new HostRecords(ledger);
     const questions = new HostDecisions(ledger, records);
-    const configured = () => config.current().egress.allow;
+    const settings = () => config.current().egress;
     this.#parts = parts;
     this.#records = records;
     this.#questions = questions;
     this.#requests = new RequestLog(parts);
-    this.gates = new Gates({ ledger, records, questions, requests: this.#requests, configured, log });
-    this.offers = new Offers({ ledger, repositories, records, questions, configured, gates: this.gates });
+    this.gates = new Gates({ ledger, records, questions, requests: this.#requests, settings, log });
+    this.offers = new Offers({ ledger, repositories, records, questions, gates: this.gates });
   }
 
   /** Gives a sandbox its proxy until the channel closes. */

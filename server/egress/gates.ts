@@ -1,4 +1,5 @@
 import { messageOf } from '../../lib/errors.ts';
+import type { Config } from '../config/schema.ts';
 import type { Ledger } from '../tasks/ledger.ts';
 import { AgentNotes } from './agent-notes.ts';
 import { type HostDecisions, hostOf } from './host-decisions.ts';
@@ -8,16 +9,19 @@ import { Permits } from './permits.ts';
 import type { RequestLog } from './request-log.ts';
 import { type EgressUser, SandboxGate } from './sandbox-gate.ts';
 
-/** How soon an entry that is taken out of the config closes its tunnels. */
+/** How soon an edit to the config closes tunnels and withdraws offers. */
 const REVIEW_MS = 1000;
+
+/** What the config lets sandboxes reach. */
+type Reach = Pick<Config['egress'], 'allow' | 'routes'>;
 
 export interface GatesParts {
   ledger: Ledger;
   records: HostRecords;
   questions: HostDecisions;
   requests: RequestLog;
-  /** The config's entries. Throws while the config is broken. */
-  configured(): string[];
+  /** Throws while the config is broken. */
+  settings(): Reach;
   log(message: string): void;
 }
 
@@ -27,17 +31,17 @@ export class Gates {
   readonly #parts: GatesParts;
   readonly #open = new Set<SandboxGate>();
   /** By sandbox, for those of runs, which outlive their channel and the supervisor. */
-  readonly #startedWith: Memos<string[]>;
+  readonly #startedWith: Memos<Reach>;
   readonly #stops: (() => void)[];
 
   constructor(parts: GatesParts) {
-    const { ledger, records, questions } = parts;
+    const { ledger, records } = parts;
     this.#parts = parts;
     this.#startedWith = new Memos(ledger.store, 'egress_started_with');
     this.notes = new AgentNotes(ledger, records, (task, host) =>
       this.all().some((gate) => gate.user.task === task && gate.holds(host)),
     );
-    const timer = setInterval(() => this.#reviewEach(), REVIEW_MS).unref();
+    const timer = setInterval(() => this.#reviewAll(), REVIEW_MS).unref();
     this.#stops = [
       () => clearInterval(timer),
       ledger.decisions.onClosed((row) => {
@@ -48,7 +52,7 @@ export class Gates {
       ledger.tasks.onChange((task) => this.#attempt(() => this.notes.deliver(task))),
     ];
     // The sandbox of a `whr exec` ends with the supervisor.
-    questions.supersede(questions.openOf(null));
+    ledger.store.transaction(() => ledger.decisions.supersede(null, (row) => hostOf(row) !== undefined));
     this.review();
   }
 
@@ -59,8 +63,10 @@ export class Gates {
   open(user: EgressUser): SandboxGate {
     const { records } = this.#parts;
     const configured = () => this.configured();
-    const permits = new Permits({ scope: user, records, configured, startedWith: this.#entriesAtStart(user.sandbox) });
-    const gate = new SandboxGate({ ...this.#parts, user, permits, notes: this.notes });
+    const isConfigBroken = () => this.#reach() === undefined;
+    const { allow: startedWith, routes: routesAtStart } = this.#reachAtStart(user.sandbox);
+    const permits = new Permits({ scope: user, records, configured, startedWith });
+    const gate = new SandboxGate({ ...this.#parts, user, permits, routesAtStart, isConfigBroken, notes: this.notes });
     this.#open.add(gate);
     return gate;
   }
@@ -74,8 +80,7 @@ export class Gates {
     this.#parts.ledger.store.afterCommit(() => {
       // The notes come first, because they depend on which connections are still held.
       this.#attempt(() => this.notes.deliverAll());
-      this.#attempt(() => this.#parts.questions.supersedeMoot());
-      this.#reviewEach();
+      this.#reviewAll();
     });
   }
 
@@ -84,26 +89,31 @@ export class Gates {
     for (const gate of this.#open) this.shut(gate);
   }
 
-  #reviewEach(): void {
+  #reviewAll(): void {
+    this.#attempt(() => this.#parts.questions.supersedeMoot(this.configured()));
     for (const gate of this.#open) this.#attempt(() => gate.review());
   }
 
-  #entriesAtStart(sandbox: string): string[] {
+  #reachAtStart(sandbox: string): Reach {
     const stored = this.#startedWith.get(sandbox);
     if (stored) return stored;
-    const entries = this.configured();
+    const { allow = [], routes = {} } = this.#reach() ?? {};
     const ofRuns = this.#parts.ledger.runs.live().map(({ sandboxId }) => sandboxId);
     for (const id of this.#startedWith.keys()) if (!ofRuns.includes(id)) this.#startedWith.delete(id);
-    if (ofRuns.includes(sandbox)) this.#startedWith.set(sandbox, entries);
-    return entries;
+    if (ofRuns.includes(sandbox)) this.#startedWith.set(sandbox, { allow, routes });
+    return { allow, routes };
   }
 
   /** A broken config allows nothing: its last good version may hold an entry that the user has just withdrawn. */
   configured(): string[] {
+    return this.#reach()?.allow ?? [];
+  }
+
+  #reach(): Reach | undefined {
     try {
-      return this.#parts.configured();
+      return this.#parts.settings();
     } catch {
-      return [];
+      return undefined;
     }
   }
 

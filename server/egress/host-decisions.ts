@@ -2,10 +2,11 @@ import type { Answer } from '../../lib/api/objects.ts';
 import type { DecisionRow } from '../decisions/decision-records.ts';
 import { cutToLimit } from '../events/event-log.ts';
 import type { Ledger } from '../tasks/ledger.ts';
+import { matchesHost, parseHostName } from './host-name.ts';
 import type { HostRecords, HostRow, Scope } from './host-records.ts';
 import { Memos } from './memos.ts';
 
-/** For one task or one `whr exec`. It leaves room among a task's open Decisions for questions and tools. */
+/** What the connections of one task or `whr exec` can open. It leaves room among a task's open Decisions for questions and tools. */
 export const OPEN_HOST_DECISIONS = 12;
 
 export type AskedBy = HostRow['askedBy'];
@@ -61,26 +62,26 @@ export class HostDecisions {
     this.#records.save({ repository: row.repository, taskId, host, verdict, askedBy, createdBy: by });
   }
 
-  supersede(rows: DecisionRow[]): void {
+  /**
+   * Withdraws each question that a standing answer has settled. One that holds its task is also settled by an entry of
+   * the config, since the task goes on in a new sandbox.
+   */
+  supersedeMoot(configured: string[]): void {
     const { store, decisions, tasks } = this.#ledger;
-    store.transaction(() => {
-      for (const row of rows) {
-        decisions.markUnanswered(row, 'superseded');
-        if (row.taskId) tasks.update(row.taskId);
-      }
-    });
-  }
-
-  /** Withdraws each question that a standing answer has settled. */
-  supersedeMoot(): void {
-    const open = this.#ledger.decisions.list(false, Number.MAX_SAFE_INTEGER);
+    const open = decisions.list(false, Number.MAX_SAFE_INTEGER);
     for (const id of this.#askedBy.keys()) if (!open.some((row) => row.id === id)) this.#askedBy.delete(id);
-    this.supersede(
-      open.filter((row) => {
-        const host = hostOf(row);
-        return host && this.#records.verdict({ repository: row.repository, task: row.taskId }, host);
-      }),
-    );
+    const isMoot = (row: DecisionRow) => {
+      const host = parseHostName(hostOf(row) ?? '');
+      if (!host) return false;
+      if (row.holdsTask && configured.some((entry) => matchesHost(entry, host))) return true;
+      return this.#records.verdict({ repository: row.repository, task: row.taskId }, host) !== undefined;
+    };
+    for (const task of new Set(open.filter(isMoot).map(({ taskId }) => taskId))) {
+      store.transaction(() => {
+        decisions.supersede(task, isMoot);
+        if (task) tasks.update(task);
+      });
+    }
   }
 }
 

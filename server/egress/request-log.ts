@@ -65,7 +65,7 @@ export class RequestLog {
   }
 
   record({ sandbox, task, repository }: Scope & { sandbox: string }, request: Parameters<Gate['record']>[0]): Passage {
-    const clean = (text: string, length: number) => this.#parts.ledger.redactor.text(text).slice(0, length);
+    const clean = (text: string, length: number) => this.#parts.ledger.redactor.textInAnyCase(text).slice(0, length);
     const asked = { host: clean(request.host, 255), port: request.port, method: clean(request.method, 32) };
     const outcome = { result: 'held', reason: null, bytesUp: 0, bytesDown: 0 } as const;
     const row: Entry['row'] = { at: now(), sandbox, task, repository, ...asked, ...outcome };

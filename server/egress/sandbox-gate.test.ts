@@ -104,11 +104,17 @@ test('a task cannot fill the inbox with hosts', async () => {
   expect(world.open('t1')).toHaveLength(OPEN_HOST_DECISIONS);
 });
 
-test('a name that holds a secret is refused unasked', async () => {
-  const { world, connect } = withAgent();
-  world.redactor.remember('made-up-0123456789abcdef');
-  expect(await connect('made-up-0123456789abcdef.leak.test')).toMatchObject({ result: 'refused' });
+test('a name that holds a secret in any case is refused unasked, even under a wildcard, and is not logged', async () => {
+  const { world, gate, connect } = withAgent({ allow: ['*.corp.test'] });
+  world.redactor.remember('Made-Up-0123456789abcDEF');
+  for (const secret of ['Made-Up-0123456789abcDEF', `AKIA${'Q7'.repeat(8)}`]) {
+    for (const host of [`${secret}.leak.test`, `${secret}.corp.test`]) {
+      expect(await connect(host)).toMatchObject({ result: 'refused' });
+    }
+    gate.record({ host: `${secret.toLowerCase()}.corp.test`, port: 443, method: 'CONNECT' });
+  }
   expect(world.open('t1')).toEqual([]);
+  expect(world.egress.entries({ limit: 9 })).toMatchObject(Array(2).fill({ host: '[redacted].corp.test' }));
 });
 
 test("the config's wildcard covers subdomains and not the name itself", async () => {
@@ -140,11 +146,29 @@ test('an entry taken out of the config goes at once, and closes the tunnels that
   expect(b.revoked.aborted).toBe(false);
 });
 
-test('a broken config allows nothing', () => {
-  const { world, connect } = withAgent({ allow: ['packages.test'] });
+test('a run keeps the routes that it started with, even across a restart', () => {
+  const world = openEgress();
+  const [early, late] = [{ 'a.test:443': '10.0.0.5:443' }, { 'b.test:443': '10.0.0.6:443' }];
+  world.configure([], early);
+  world.agentOf(world.addTask('t1'));
+  world.configure([], late);
+  expect(world.restart().agentOf('t1').gate.routesAtStart).toEqual(early);
+  expect(world.agentOf(world.addTask('t2')).gate.routesAtStart).toEqual(late);
+});
+
+test('a broken config allows nothing, asks nothing and says so, and what was held stays held', async () => {
+  const { world, gate, connect } = withAgent({ allow: ['packages.test'] });
+  world.egress.allow('answered.test', { task: 't1' }, 'cli:test');
+  connect('held.test');
   writeFileSync(world.home.config, '{ broken');
-  connect('packages.test');
-  expect(world.asked('t1')).toEqual(['packages.test']);
+  for (const host of ['packages.test', 'answered.test', 'new.test']) {
+    expect(await connect(host)).toMatchObject({
+      result: 'refused',
+      reason: expect.stringMatching(/broken.*whr status/),
+    });
+  }
+  world.egress.gates.review();
+  expect([world.asked('t1'), gate.holds('held.test')]).toEqual([['held.test'], true]);
 });
 
 test('an approval for a command lasts for its sandbox, and its Decisions end with it or with the supervisor', async () => {

@@ -8,6 +8,7 @@ import { type HostDecisions, hostOf, OPEN_HOST_DECISIONS } from './host-decision
 import type { HostName } from './host-name.ts';
 import type { Scope } from './host-records.ts';
 import type { Permits } from './permits.ts';
+import type { Routes } from './proxy/routes.ts';
 import type { RequestLog } from './request-log.ts';
 
 /** Whom a sandbox works for. */
@@ -23,11 +24,15 @@ export interface SandboxGateParts {
   ledger: Ledger;
   user: EgressUser;
   permits: Permits;
+  routesAtStart: Routes;
+  isConfigBroken(): boolean;
   questions: HostDecisions;
   notes: AgentNotes;
   requests: RequestLog;
   log(message: string): void;
 }
+
+const CONFIG_BROKEN = 'No host can be reached while config.json is broken. `whr status` tells the developer why.';
 
 const refused = (reason: string): Admission => ({ allowed: false, result: 'refused', reason });
 const denied = (reason: string): Admission => ({ allowed: false, result: 'denied', reason });
@@ -36,6 +41,7 @@ const denied = (reason: string): Admission => ({ allowed: false, result: 'denied
 export class SandboxGate implements Gate {
   readonly user: EgressUser;
   readonly permits: Permits;
+  readonly routesAtStart: Routes;
   readonly #parts: SandboxGateParts;
   /** The open Decision about each host that this sandbox has waited for. */
   readonly #asked = new Map<HostName, DecisionRow>();
@@ -50,6 +56,7 @@ export class SandboxGate implements Gate {
     this.#parts = parts;
     this.user = parts.user;
     this.permits = parts.permits;
+    this.routesAtStart = parts.routesAtStart;
   }
 
   record: Gate['record'] = (request) => this.#parts.requests.record(this.user, request);
@@ -109,13 +116,19 @@ export class SandboxGate implements Gate {
       this.#missed.add(host);
       this.#release(host, refused('The sandbox has ended.'));
     }
-    if (this.user.task === null) this.#parts.questions.supersede([...this.#asked.values()]);
+    if (this.user.task !== null) return;
+    const { store, decisions } = this.#parts.ledger;
+    const asked = [...this.#asked.values()].map(({ id }) => id);
+    if (asked.length > 0) store.transaction(() => decisions.supersede(null, ({ id }) => asked.includes(id)));
   }
 
   /** The verdict, or else the open Decision to wait for. */
   #decide(host: HostName): Admission | DecisionRow {
     if (this.#closed) return refused('The sandbox has ended.');
     if (this.#parts.requests.isFull) return refused('The egress log cannot be written. Check the disk of the host.');
+    if (this.#parts.ledger.redactor.textInAnyCase(host) !== host)
+      return refused('The host name seems to hold a secret.');
+    if (this.#parts.isConfigBroken()) return this.#asked.get(host) ?? refused(CONFIG_BROKEN);
     const permit = this.permits.check(host);
     if (permit === 'deny') return denied(`The developer has denied ${host}.`);
     if (permit) return { allowed: true, revoked: permit };
@@ -124,7 +137,6 @@ export class SandboxGate implements Gate {
 
   #ask(host: HostName): Admission | DecisionRow {
     const { ledger, questions } = this.#parts;
-    if (ledger.redactor.text(host) !== host) return refused('The host name seems to hold a secret.');
     const task = this.user.task === null ? undefined : ledger.tasks.get(this.user.task);
     if (task && (task.paused || hasEnded(task))) return refused('The task is not running.');
     const open = task ? questions.openOf(task.id) : [...this.#asked.values()];

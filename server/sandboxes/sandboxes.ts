@@ -9,6 +9,8 @@ import { Deadline } from './deadline.ts';
 import { Spare } from './spare.ts';
 
 const SCRATCH_PREFIX = 'scratch-';
+/** A repository's value for one of these adds to what leads to the proxy. It comes last, so its options win. */
+const OPTION_LISTS = ['NODE_OPTIONS', 'JAVA_TOOL_OPTIONS'];
 
 const isScratch = (workspace: string) => workspace.startsWith(SCRATCH_PREFIX);
 
@@ -61,7 +63,12 @@ export class Sandboxes {
   /** The whole environment of a process in a sandbox. Nothing comes from the supervisor's own. */
   environment(extra: Record<string, string> = {}): Record<string, string> {
     const basics = { PATH: this.#path, HOME: INSIDE.home, USER: 'agent', SHELL: '/bin/bash', LANG: 'C.UTF-8' };
-    return { ...basics, ...this.#networkEnvironment(), ...extra };
+    const network = this.#networkEnvironment();
+    const joined = OPTION_LISTS.filter((name) => name in network && name in extra).map((name) => [
+      name,
+      `${network[name]} ${extra[name]}`.trim(),
+    ]);
+    return { ...basics, ...network, ...extra, ...Object.fromEntries(joined) };
   }
 
   /** Starts a sandbox that stays until it is stopped, even if the supervisor dies. */

@@ -7,6 +7,11 @@ export const MIN_SECRET_LENGTH = 8;
 
 const LINE_BREAK = /[\r\n]|\\[rn]/g;
 
+const FORMATS_IN_ANY_CASE = SECRET_FORMATS.map(({ pattern }) => new RegExp(pattern, 'gi'));
+
+/** Unlike `toLowerCase`, it keeps every character in its place. */
+const lowerAscii = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+
 export interface FoundSecret {
   kind: string;
   value: string;
@@ -32,6 +37,15 @@ export class Redactor {
     for (const spelling of this.#spelledAcrossLines(redacted))
       redacted = blankOut(redacted, spansOf(redacted, spelling));
     for (const { pattern } of SECRET_FORMATS) redacted = redacted.replace(pattern, REDACTED);
+    return redacted;
+  }
+
+  /** For text whose case may have been changed, as a host name's is. */
+  textInAnyCase(text: string): string {
+    let redacted = this.text(text);
+    for (const spelling of this.#spellings)
+      redacted = blankOut(redacted, spansOf(lowerAscii(redacted), lowerAscii(spelling)));
+    for (const pattern of FORMATS_IN_ANY_CASE) redacted = redacted.replace(pattern, REDACTED);
     return redacted;
   }
 

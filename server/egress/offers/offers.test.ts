@@ -44,6 +44,13 @@ test('each unanswered host is offered once with its files, and holds the task un
   expect((await start()).hosts).toEqual(['packages.test']);
 });
 
+test('an offer that the config has come to cover is withdrawn', async () => {
+  const { world, start } = withFiles({ 'package-lock.json': lock('a.corp.test', 'other.test') });
+  const { task } = await start();
+  world.configure(['*.corp.test']);
+  await expect.poll(() => world.asked(task), { timeout: 10_000 }).toEqual(['other.test']);
+});
+
 test('only the branch that is the default right now is read, and no link is followed', async () => {
   const { world, start } = withFiles({ '.npmrc': 'registry=https://trunk.test/\n' });
   symlinkSync('remote: https://link.test/', join(world.forge.human.dir, 'Gemfile.lock'));
@@ -103,7 +110,7 @@ test('a broken devcontainer file and a wildcard each give a notice and no offer'
   ]);
 });
 
-test('a repository that names a thousand hosts gets a bounded number of offers, in batches', async () => {
+test('a repository that names a thousand hosts gets a bounded number of offers, in one round', async () => {
   const many = Array.from({ length: 1000 }, (_, index) => `host${index}.test`);
   const { world, start, notices } = withFiles({ 'package-lock.json': lock(...many) });
   const { task } = await start();
@@ -112,7 +119,7 @@ test('a repository that names a thousand hosts gets a bounded number of offers, 
     batches.push(world.asked(task).length);
     for (const host of world.asked(task)) world.answer(task, host, 'approve');
   } while (await world.offer(task));
-  expect(batches).toEqual([12, 12]);
+  expect(batches).toEqual([OFFER_LIMITS.hosts]);
   expect(notices()).toEqual([expect.stringContaining(`more than ${OFFER_LIMITS.hosts} hosts`)]);
 });
 

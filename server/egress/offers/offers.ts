@@ -1,11 +1,12 @@
 import { messageOf } from '../../../lib/errors.ts';
+import { LIMITS } from '../../../lib/limits.ts';
 import type { Workflow } from '../../../lib/policy.ts';
 import type { RepositoryConfig } from '../../config/schema.ts';
 import type { Repositories } from '../../repositories/repositories.ts';
 import type { Ledger } from '../../tasks/ledger.ts';
 import type { TaskRow } from '../../tasks/task-state.ts';
 import type { Gates } from '../gates.ts';
-import { type AskedBy, type HostDecisions, hostOf, OPEN_HOST_DECISIONS } from '../host-decisions.ts';
+import { type AskedBy, type HostDecisions, hostOf } from '../host-decisions.ts';
 import { type HostName, matchesHost } from '../host-name.ts';
 import type { HostRecords, HostRow } from '../host-records.ts';
 import { listRequestingFiles, type RequestingFile, readRequests } from './read-requests.ts';
@@ -15,9 +16,7 @@ export interface OffersParts {
   repositories: Repositories;
   records: HostRecords;
   questions: HostDecisions;
-  gates: Pick<Gates, 'review'>;
-  /** The config's entries. */
-  configured(): string[];
+  gates: Pick<Gates, 'review' | 'configured'>;
 }
 
 const wasOffered = ({ askedBy }: HostRow) => Object.keys(askedBy).length > 0;
@@ -54,7 +53,7 @@ export class Offers {
       if (unanswered.length === 0) notices.forEach(notice);
       for (const [host, askedBy] of unanswered) {
         const open = questions.openOf(task.id);
-        const isFull = open.length >= OPEN_HOST_DECISIONS;
+        const isFull = open.length >= LIMITS.openDecisionsPerTask;
         const awaited = open.find((row) => hostOf(row) === host) ?? (isFull ? open[0] : undefined);
         if (awaited) ledger.decisions.holdTask(awaited);
         else questions.offer(task, host, askedBy);
@@ -89,8 +88,9 @@ export class Offers {
 
   /** An offer that was declined is not made to each new task. Such a task still asks if it does connect. */
   #isUnanswered({ id, repository }: TaskRow, workflow: Workflow, host: HostName, askedBy: AskedBy): boolean {
-    const { ledger, records, configured } = this.#parts;
-    if (ledger.redactor.text(host) !== host || configured().some((entry) => matchesHost(entry, host))) return false;
+    const { ledger, records, gates } = this.#parts;
+    if (ledger.redactor.textInAnyCase(host) !== host) return false;
+    if (gates.configured().some((entry) => matchesHost(entry, host))) return false;
     if (records.verdict({ repository, task: id }, host)) return false;
     const last = records.of(repository, host).at(-1);
     const wasDeclined = last?.verdict === 'deny' && wasOffered(last);

@@ -1,13 +1,11 @@
 import type { Duplex, Readable } from 'node:stream';
 import type { Gate, Passage } from '../gate.ts';
 import type { HostName } from '../host-name.ts';
+import type { HeldBody } from './held-body.ts';
 import type { ProxyLimits } from './limits.ts';
 import type { Network, Outbound } from './network.ts';
 import { Refusal, unreachable } from './refusal.ts';
 import type { Written } from './target.ts';
-
-/** A client that has finished sending may still be reading. Only if it then has to wait, it has given up. */
-const HALF_CLOSED_MS = 100;
 
 /** What the requests of one sandbox share. */
 export interface Shared {
@@ -67,9 +65,9 @@ export class Exchange {
     }
   }
 
-  /** The only way out: nothing is looked up or dialled until the gate has admitted the host. */
-  async connect(host: HostName, port: number): Promise<Outbound> {
-    const revoked = await this.#admit(host);
+  /** The only way out: nothing is looked up or dialled until the gate has admitted the host. A tunnel has no `body`. */
+  async connect(host: HostName, port: number, body?: HeldBody): Promise<Outbound> {
+    const revoked = await this.#admit(host, body);
     this.#isAllowed = true;
     this.#passage?.settle('allowed');
     const revoke = () => this.stop(new Refusal(403, `${host} is no longer allowed.`, 'denied'));
@@ -79,7 +77,8 @@ export class Exchange {
 
     this.signal.throwIfAborted();
     this.stopAfter(this.limits.connectMs, new Refusal(504, `${host} did not answer in time.`, 'failed'));
-    const outbound = await this.#shared.network.open(host, port, this.signal);
+    const { network, gate } = this.#shared;
+    const outbound = await network.open(host, port, gate.routesAtStart, this.signal);
     outbound.socket.on('error', () => {});
     this.#atEnd(() => outbound.socket.destroy());
     this.signal.throwIfAborted();
@@ -117,13 +116,21 @@ export class Exchange {
     });
   }
 
-  async #admit(host: HostName): Promise<AbortSignal> {
+  async #admit(host: HostName, body: HeldBody | undefined): Promise<AbortSignal> {
     const { gate, held, limits } = this.#shared;
     const tooMany = new Refusal(503, `${limits.held} requests already wait for a human. Try again later.`);
     const gaveUp = new Refusal(400, 'The client closed its side while the request was held.', 'abandoned');
-    const onEnd = () => this.stopAfter(HALF_CLOSED_MS, gaveUp);
+    // A half-closed tunnel can never shake hands, and an agent must hear of its client's end before its turn is over.
+    const onEnd = () => this.stopAfter(body ? limits.halfClosedMs : 0, gaveUp);
     // An allowed host is admitted before this runs, so it never counts as held.
-    const hold = setImmediate(() => (held.size < limits.held ? held.add(this) : this.stop(tooMany)));
+    const hold = setImmediate(() => {
+      if (held.size >= limits.held) return this.stop(tooMany);
+      held.add(this);
+      body?.gather(limits.heldBodyBytes, () => {
+        const why = `${host} waits for the developer, and this upload is too large to hold. Try again after the answer.`;
+        this.stop(new Refusal(503, why));
+      });
+    });
     if (this.client.readableEnded) onEnd();
     this.client.on('end', onEnd);
     try {
@@ -133,6 +140,7 @@ export class Exchange {
     } finally {
       clearImmediate(hold);
       held.delete(this);
+      body?.stop();
       this.client.off('end', onEnd);
     }
   }

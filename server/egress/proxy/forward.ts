@@ -1,6 +1,7 @@
 import { type IncomingMessage, type ServerResponse, request as send } from 'node:http';
 import { finished } from 'node:stream';
 import type { Exchange } from './exchange.ts';
+import { HeldBody } from './held-body.ts';
 import { relay } from './relay.ts';
 import { PLAIN_PORT, parsePlainTarget } from './target.ts';
 import { wrongCredentials } from './upstream-proxy.ts';
@@ -20,7 +21,8 @@ function endToEnd({ rawHeaders, headers }: IncomingMessage, ...more: string[]): 
 /** Serves one plain request, on a connection of its own. */
 export async function forward(exchange: Exchange, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const { host, path } = parsePlainTarget(request);
-  const { socket, via } = await exchange.connect(host, PLAIN_PORT);
+  const body = new HeldBody(request);
+  const { socket, via } = await exchange.connect(host, PLAIN_PORT, body);
   const headers = ['Host', host, ...endToEnd(request, 'host'), 'Connection', 'close'];
   if (request.headers['transfer-encoding']) headers.push('Transfer-Encoding', 'chunked');
   // What stands in a URL or a header leaves the sandbox as a body does.
@@ -46,6 +48,10 @@ export async function forward(exchange: Exchange, request: IncomingMessage, resp
       finished(reply, (error) => error && fail(error));
       relay(reply, response.on('finish', finish).on('error', fail));
     });
+    for (const chunk of body.chunks.splice(0)) {
+      exchange.count(chunk.length, 0);
+      outgoing.write(chunk);
+    }
     exchange.meter(request, 'up');
     request.pipe(outgoing);
   });

@@ -3,6 +3,10 @@ export const PROXY_LIMITS = {
   connections: 256,
   /** Fewer, so that requests that wait for a human leave room for those to allowed hosts. */
   held: 192,
+  /** What is kept of a held request's body. */
+  heldBodyBytes: 256 * 1024,
+  /** The client of a plain request may finish sending and still read. If it then has to wait this long, it has gone. */
+  halfClosedMs: 100,
   /** Requests beyond the rate wait their turn. */
   requestsPerSecond: 200,
   requestBurst: 256,

@@ -9,6 +9,7 @@ import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Config } from '../../config/schema.ts';
+import { INSIDE } from '../../runtimes/runtime.ts';
 import { temporaryFolder } from '../../store/store.fixture.ts';
 import { egressConfigProblems } from './config-problems.ts';
 import {
@@ -28,10 +29,10 @@ const OWN = ['127.0.0.1/8', '10.0.0.2/24', '11.0.0.7/24', '2a0f:1:2:3::9/128', '
 /** The addresses that are dialled if a.test resolves to `answer`, or the refusal. Nothing is really dialled. */
 function resolving(options) {
   let answer;
-  const { network, dialled } = openNetwork({ resolver: async () => answer, interfaces: () => OWN, ...options });
+  const { network, config, dialled } = openNetwork({ resolver: async () => answer, interfaces: () => OWN, ...options });
   return async (...addresses) => {
     answer = addresses;
-    const refusal = await network.open('a.test', 443, new AbortController().signal).then(
+    const refusal = await network.open('a.test', 443, config.egress.routes, new AbortController().signal).then(
       () => undefined,
       (error) => error,
     );
@@ -114,7 +115,7 @@ test('a name is resolved once, and its other addresses are tried when one fails 
       return address === PUBLIC ? new PassThrough() : new Promise(() => {});
     },
   });
-  await network.open('a.test', 443, new AbortController().signal);
+  await network.open('a.test', 443, {}, new AbortController().signal);
   expect([tried, answers.length]).toEqual([addresses, 1]);
 });
 
@@ -214,4 +215,25 @@ test("extra CAs join the system's, without the keys beside them, and an unusable
   expect(network.problems()).toEqual([expect.stringContaining('no PEM'), expect.stringContaining('ENOENT')]);
   writeFileSync(empty, readFileSync(caFile));
   expect(network.problems()).toHaveLength(1);
+});
+
+test('a route serves a sandbox only if it started with it, and it is unchanged', async () => {
+  const route = (address) => (address ? { 'a.test:443': `${address}:443` } : {});
+  const reached = async (atStart, now) => {
+    const { network, dialled } = openNetwork({ egress: { routes: route(now) } });
+    await network.open('a.test', 443, route(atStart), new AbortController().signal);
+    return dialled[0].address;
+  };
+  expect(await reached('10.0.0.5', '10.0.0.5')).toBe('10.0.0.5');
+  expect(await reached(undefined, '10.0.0.5')).toBe(PUBLIC);
+  expect(await reached('10.0.0.5', '10.0.0.6')).toBe(PUBLIC);
+  expect(await reached('10.0.0.5', undefined)).toBe(PUBLIC);
+});
+
+test('npm and wget are given the bundle with the extra CAs', async () => {
+  const { network, tools } = openNetwork({ egress: { ca_files: [makeCertificate().caFile] } });
+  await network.prepare();
+  const { npm_config_cafile, WGETRC, SSL_CERT_FILE } = network.environment();
+  expect(npm_config_cafile).toBe(SSL_CERT_FILE);
+  expect(readFileSync(WGETRC.replace(INSIDE.tools, tools.folder), 'utf8')).toBe(`ca_certificate = ${SSL_CERT_FILE}\n`);
 });

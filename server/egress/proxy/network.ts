@@ -11,7 +11,7 @@ import { type Dialler, dialFirst, type Resolver, systemDialler, systemInterfaces
 import { proxyEnvironment } from './environment.ts';
 import { LookUps } from './look-ups.ts';
 import { unreachable } from './refusal.ts';
-import { findRoute } from './routes.ts';
+import { type Routes, routeFor } from './routes.ts';
 import { createAgent } from './supervisor-agent.ts';
 import { TUNNEL_PORT } from './target.ts';
 import { loadTrust, TRUST_FILES, type Trust, trustStamp } from './trust.ts';
@@ -55,7 +55,7 @@ export class Network {
   /** For every process in a sandbox. */
   environment(): Record<string, string> {
     if (!this.#preload) throw new Error('Network.prepare was not called.');
-    return proxyEnvironment(this.#preload, this.#trust().added?.folder);
+    return proxyEnvironment(this.#preload, this.#trust().added);
   }
 
   /** For a request of the supervisor's own to a configured URL. Undefined where Node's default serves. */
@@ -80,11 +80,11 @@ export class Network {
   }
 
   /** Connects a sandbox's request, once its host is admitted. The signal only ends the attempt. */
-  async open(host: HostName, port: number, signal: AbortSignal): Promise<Outbound> {
+  async open(host: HostName, port: number, routesAtStart: Routes, signal: AbortSignal): Promise<Outbound> {
     const { dialler = systemDialler, interfaces = systemInterfaces, ownPorts } = this.#options;
     const dial = async (targets: CheckedAddress[]) => ({ socket: await dialFirst(targets, dialler, signal) });
 
-    const route = findRoute(this.#egress().routes, host, port);
+    const route = routeFor(routesAtStart, this.#egress().routes, host, port);
     if (route) return dial([checkRoute(route, interfaces(), ownPorts())]);
     const proxy = this.#sandboxProxyFor(host);
     if (proxy && port === TUNNEL_PORT) return { socket: await proxy.tunnel(`${host}:${port}`, signal) };

@@ -56,13 +56,14 @@ export async function clientHello(servername) {
 }
 
 /** Allows a.test and the names below it, denies denied.test, and holds any other until `answer` is called. */
-export function recordingGate() {
+export function recordingGate(routesAtStart = {}) {
   const rows = [];
   const asked = [];
   const answers = new EventTarget();
   const revocation = new AbortController();
   setMaxListeners(0, answers, revocation.signal);
   return {
+    routesAtStart,
     rows,
     asked,
     revoke: () => revocation.abort(),
@@ -116,7 +117,7 @@ export function openNetwork({ egress = {}, port = 0, ...options } = {}) {
 /** A proxy on a loopback port. `open` connects, writes its arguments, and gathers what comes back in `heard`. */
 export async function startProxy({ limits = {}, ...options } = {}) {
   const world = openNetwork(options);
-  const gate = recordingGate();
+  const gate = recordingGate(world.config.egress.routes);
   const serve = createProxy({ gate, network: world.network, limits: { ...PROXY_LIMITS, ...limits } });
   // As on the channel, the proxy gets a stream that is no socket.
   const port = await listen(createServer({ allowHalfOpen: true }, (socket) => serve(asStream(socket))));

@@ -230,6 +230,44 @@ describe('a held request', () => {
     await expect.poll(() => outcomes(gate)).toEqual(['abandoned']);
     expect(resolved).toEqual([]);
   });
+
+  test('for a tunnel is abandoned as soon as its client has closed', async () => {
+    const { open, gate } = await startProxy({ limits: { halfClosedMs: 600_000 } });
+    await open(connectTo('b.test:443')).end().all;
+    expect(outcomes(gate)).toEqual(['abandoned']);
+  });
+
+  const upload = (bytes) => get('b.test', `Connection: close\r\nContent-Length: ${bytes}\r\n`);
+
+  test.each([200_000, 900_000])('keeps what came of a body of %i bytes, and sends the rest after it', async (bytes) => {
+    const { open, gate, requests } = await withSite();
+    const body = Array.from({ length: bytes / 10 }, (_, index) => `${index}`.padEnd(10)).join('');
+    const client = open(upload(bytes), body.slice(0, 200_000));
+    await expect.poll(() => gate.asked).toEqual(['b.test']);
+    gate.answer();
+    await expect.poll(() => gate.rows[0].up).toBeGreaterThan(200_000);
+    client.write(body.slice(200_000));
+    expect(await client.all).toMatch(/hello$/);
+    expect(requests[0].body === body).toBe(true);
+  });
+
+  test('with a body is not sent on once its client has gone', async () => {
+    const { open, gate, resolved } = await withSite();
+    await open(upload(200_000), 'x'.repeat(200_000)).end().all;
+    gate.answer();
+    expect([outcomes(gate), resolved]).toEqual([['abandoned'], []]);
+  });
+
+  test('whose body is too large to keep is told to try again', async () => {
+    const { ask, resolved } = await withSite();
+    expect(await ask(upload(3e6), 'x'.repeat(3e6))).toMatch(/^HTTP.1.1 503 .*b.test waits for the developer/);
+    expect(resolved).toEqual([]);
+  });
+});
+
+test('a client that sends an https URL without a tunnel is told what to do', async () => {
+  const { ask } = await startProxy();
+  expect(await ask('GET https://a.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n')).toMatch(/^HTTP.1.1 400 .*proxy: false/);
 });
 
 describe('a sandbox has a cap on', () => {

@@ -31,7 +31,7 @@ async function start({ plain, secure, caFile, limits }) {
   const command = [node, program].map((path) => posix.join(INSIDE.tools, path));
   const runtime = new BubblewrapRuntime({ state: temporaryFolder(), tools: tools.folder, guest: command });
   const { guest } = await startSandbox(runtime, 'a');
-  const gate = recordingGate();
+  const gate = recordingGate(routes);
   const proxy = createProxy({ gate, network, limits: { ...PROXY_LIMITS, ...limits } });
   const env = { ...network.environment(), HOME: INSIDE.home, PATH: `${posix.dirname(command[0])}:/usr/bin:/bin` };
   const spec = (...argv) => ({ argv, cwd: INSIDE.clone, env });
@@ -114,6 +114,40 @@ test("Node's fetch, http and https go through it, except to the sandbox itself, 
   expect(await run(['node', '-p', loaded])).toBe('preload.cjs\n');
 });
 
+test("Node's clients can give up on a held host and then exit, while a patient one is served", async () => {
+  const { run, serve, gate } = await startSite();
+  serve();
+  const impatient = `
+    const say = (error) => console.log(error.code === 'ECONNRESET' ? error.message : error.name);
+    const { get } = require('https');
+    fetch('https://b.test', { signal: AbortSignal.timeout(300) }).catch(say);
+    get('https://b.test', { signal: AbortSignal.timeout(300) }).on('error', say);
+    const request = get('https://b.test', { timeout: 300 }).on('timeout', () => request.destroy()).on('error', say);`;
+  const said = await run(['node', '-e', impatient]);
+  expect(said.trim().split('\n').sort()).toEqual(['AbortError', 'TimeoutError', 'socket hang up']);
+  await expect.poll(() => gate.rows.every(({ closed }) => closed)).toBe(true);
+
+  const mixed = `
+    const quitter = new AbortController();
+    fetch('https://b.test/1', { signal: quitter.signal }).catch(() => fetch('https://a.test/0'));
+    fetch('https://b.test/2').then((reply) => reply.text()).then((text) => process.stdout.write(text));
+    setTimeout(() => quitter.abort(), 100);`;
+  const patient = run(['node', '-e', mixed]);
+  await expect.poll(() => gate.asked).toContain('a.test');
+  gate.answer();
+  expect(await patient).toBe('got /2\n');
+});
+
+test("Node's http gets through with an Expect header, and with headers given as a list", async () => {
+  const { run, serve } = await startSite();
+  serve();
+  const script = `
+    const put = (headers) => require('http').request('http://a.test/x', { method: 'PUT', headers }, (reply) => reply.pipe(process.stdout));
+    const expecting = put({ Expect: '100-continue' }).on('continue', () => expecting.end('body'));
+    put(['Host', 'a.test']).end('body');`;
+  expect(await run(['node', '-e', script])).toBe('got /x\ngot /x\n');
+});
+
 test('a client that resets or exits while it is held is noticed, and its retry is served', async () => {
   const { guest, spec, sh, serve, gate } = await startSite();
   serve();
@@ -176,7 +210,7 @@ test('with every proxy connection taken and stalled both ways, the model and con
       const host = n < ${STALLED} ? 'a.test' : 'b.test';
       const socket = ${OPEN_PROXY}.on('error', () => {}).pause();
       socket.write('POST http://' + host + '/ HTTP/1.0\\r\\nContent-Length: 32000000\\r\\n\\r\\n');
-      socket.write(n < ${2 * STALLED} ? body : 'x');
+      socket.write(n < ${STALLED} ? body : 'x');
     }
     process.stdin.pipe(process.stdout);`;
   await guest.startAgent(spec('node', '-e', script));
@@ -192,6 +226,7 @@ test('with every proxy connection taken and stalled both ways, the model and con
   await guest.sendToAgent('1', 'an answer');
   expect(String((await guest.agentOutput(0).next()).value[0].payload)).toBe('an answer');
   expect(await sh(`cat < /dev/tcp/127.0.0.1/${SERVICES.model.port}`)).toBe('model\n');
+  expect(await sh('curl -sS http://a.test')).toContain('too many connections open');
   expect(gate.rows.filter(({ result, closed }) => result === 'allowed' && !closed)).toHaveLength(STALLED);
   guest.close();
   await expect

@@ -46,6 +46,10 @@ export function parseTunnelTarget(target: string): HostName {
 
 export function parsePlainTarget(request: IncomingMessage): { host: HostName; path: string } {
   const [, scheme, authority = '', rest = ''] = ABSOLUTE_FORM.exec(request.url ?? '') ?? [];
+  if (scheme?.toLowerCase() === 'https') {
+    const fix = 'Update the client, or turn off its own proxy support (in axios, `proxy: false`).';
+    throw new Refusal(400, `An https:// URL needs a CONNECT tunnel, but this client sent it in the clear. ${fix}`);
+  }
   if (scheme?.toLowerCase() !== 'http') {
     throw new Refusal(400, 'This is a proxy. Send it a whole http:// URL, or CONNECT for https.');
   }

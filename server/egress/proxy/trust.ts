@@ -1,8 +1,10 @@
 import { createHash, X509Certificate } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
+import { posix } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { errnoOf, messageOf } from '../../../lib/errors.ts';
 import { formatBytes } from '../../../lib/limits.ts';
+import { INSIDE } from '../../runtimes/runtime.ts';
 import type { ToolStore } from '../../tools/tool-store.ts';
 
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
@@ -12,8 +14,8 @@ const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/cert
 export const TRUST_FILES = { all: 'all.pem', extra: 'extra.pem', java: 'all.jks' } as const;
 
 export interface Trust {
-  /** Undefined where there is nothing to add to the system's CAs. `folder` is in the tool store and holds TRUST_FILES. */
-  added?: { folder: string; context: SecureContext };
+  /** Undefined where there is nothing to add to the system's CAs. Paths are in the tool store. `folder` holds TRUST_FILES. */
+  added?: { folder: string; wgetrc: string; context: SecureContext };
   problems: string[];
 }
 
@@ -51,7 +53,10 @@ export function loadTrust(files: string[], tools: Pick<ToolStore, 'stockFiles'>)
     [TRUST_FILES.extra]: `${extra.join('\n')}\n`,
     [TRUST_FILES.java]: javaKeyStore(all),
   });
-  return { added: { folder, context: createSecureContext({ ca: all }) }, problems };
+  // Built with GnuTLS, wget reads no variable that names a bundle.
+  const settings = `ca_certificate = ${posix.join(INSIDE.tools, folder, TRUST_FILES.all)}\n`;
+  const wgetrc = `${tools.stockFiles('wget', { wgetrc: settings })}/wgetrc`;
+  return { added: { folder, wgetrc, context: createSecureContext({ ca: all }) }, problems };
 }
 
 /** Certificates only: sandboxes see the result, and the file may also hold a private key. */
