@@ -70,7 +70,7 @@ test("a model without a price costs an unknown amount, and stops by the agent's 
   configure({ budgets: { per_run: { max_cost_usd: 0.001 } } });
   whr.model.on(/unpriced work/, write('draft.md', 'x\n'), bash(HANG));
   const task = await whr.run('app', 'unpriced work', '--model', 'made-up-model');
-  expect(await whr.decision(task, 'trouble')).toMatchObject({ cause: 'task_budget' });
+  expect(await whr.decision(task, 'trouble')).toMatchObject({ cause: 'run_budget' });
   expect((await whr.show(task)).runs).toMatchObject([{ cost_usd: null }]);
   expect((await eventsOf(task, 'notice')).filter(({ text }) => text.includes('No price is known'))).toHaveLength(1);
   expect((await whr.whr(['usage'])).stdout).toMatch(new RegExp(`${task.id}.*unknown`));
